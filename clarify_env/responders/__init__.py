@@ -1,0 +1,34 @@
+"""Frozen models behind one interface, each named by one string."""
+
+from clarify_env.errors import SettingsError, needs_extra
+from clarify_env.responders.base import ModelInfo, Request, Responder
+from clarify_env.settings import ModelOptions
+
+__all__ = ["ModelInfo", "Request", "Responder", "is_model_string", "open_responder"]
+
+
+def is_model_string(text: str) -> bool:
+    """Whether the text names a model, as opposed to a built-in agent or a user's code."""
+    return text.startswith(("hf:", "vllm:", "http://", "https://"))
+
+
+def open_responder(model: str, options: ModelOptions | None = None) -> Responder:
+    """Build the responder that a model string names. Nothing is loaded or reached yet."""
+    options = options or ModelOptions()
+    scheme, _, name = model.partition(":")
+    if not name or not is_model_string(model):
+        raise SettingsError(
+            f"{model!r} is not a model. Use hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER, "
+            "or a server's URL such as http://127.0.0.1:8000/v1 (add #MODEL if it serves several)."
+        )
+    if scheme == "hf":
+        with needs_extra("hf", "An hf: model"):
+            from clarify_env.responders.hf import TransformersResponder
+        return TransformersResponder(name, options)
+    if scheme == "vllm":
+        with needs_extra("vllm", "A vllm: model"):
+            from clarify_env.responders.vllm import VllmResponder
+        return VllmResponder(name, options)
+    from clarify_env.responders.server import ServerResponder
+
+    return ServerResponder(model, options)

@@ -1,0 +1,75 @@
+"""The one interface to a frozen model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from clarify_env.chat import Message
+from clarify_env.rollout import Rollout
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A chat to continue, with no top-k, top-p, min-p or penalty.
+
+    Attributes:
+        messages: The chat, as written. The responder defuses control tokens in it.
+        n: How many independent rollouts to draw.
+        temperature: 0 is greedy.
+        max_tokens: The cap on each rollout.
+        seed: Rollout i uses `seed + i`, so requests that must differ keep their seeds `n` apart.
+        top_logprobs: How many tokens entropy covers; 0 asks for text alone.
+    """
+
+    messages: Sequence[Message]
+    n: int
+    temperature: float
+    max_tokens: int
+    seed: int
+    top_logprobs: int
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """What a responder knows of its model.
+
+    Attributes:
+        name: The model's name, as the agent is told it.
+        context: The most tokens that prompt and response may hold together, if known.
+        identity: Everything on the model's side that changes a rollout, as JSON values. It is part
+            of each cache key and is stored in run folders, so it holds no secret.
+    """
+
+    name: str
+    context: int | None
+    identity: Mapping[str, object]
+
+
+class Responder(ABC):
+    """A frozen model. It is cheap to build, connects or loads on first use, and serves one event loop."""
+
+    @abstractmethod
+    async def describe(self) -> ModelInfo:
+        """Reach the model, once, and say what it is."""
+
+    @abstractmethod
+    async def count_tokens(self, messages: Sequence[Message]) -> int | None:
+        """The length of the rendered prompt, or None if the model cannot tell."""
+
+    @abstractmethod
+    async def sample(self, request: Request) -> list[Rollout]:
+        """Draw exactly `request.n` rollouts, in seed order. Cancelling stops the generation.
+
+        Raises:
+            ResponderError: With the cause. A partial result is never returned.
+        """
+
+    async def aclose(self) -> None:  # noqa: B027  (not every responder holds something)
+        """Release connections and memory. Closing twice is harmless."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
