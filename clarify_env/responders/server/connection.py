@@ -1,0 +1,161 @@
+"""JSON over HTTP, with bounded concurrency, time-outs and retries."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import aiohttp
+import msgspec
+import tenacity
+
+from clarify_env.errors import ResponderError, ResponderUnavailableError
+from clarify_env.responders.server.address import Address, read_key
+from clarify_env.responders.server.failures import PassingFaultError, RefusedError, failure
+from clarify_env.responders.server.wire import decode
+from clarify_env.settings import ModelOptions
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10.0
+_LOOKUP_SECONDS = 30.0
+_KEEP_ALIVE_SECONDS = 4.0  # vLLM closes an idle connection after 5.
+_LONGEST_QUOTE = 400
+_BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, exp_base=2.5, max=60)
+
+
+class Connection:
+    """One server. Every error that leaves it is a `ResponderError` that holds no key."""
+
+    def __init__(self, address: Address, options: ModelOptions) -> None:
+        self._address = address
+        self._options = options
+        self._key = read_key(options.api_key_env)
+        self._slots = asyncio.Semaphore(options.concurrency)
+        self._session: aiohttp.ClientSession | None = None
+        self._reached = False
+
+    async def look_up(self, url: str, shape: type[T], body: Mapping[str, Any] | None = None) -> T:
+        """Make a request that generates nothing, and so should be answered soon."""
+        return await self._retrying(url, shape, body, min(_LOOKUP_SECONDS, self._options.timeout), None)
+
+    async def generate(
+        self, url: str, shape: type[T], body: Mapping[str, Any], verify: Callable[[T], None]
+    ) -> T:
+        """Make a request that may take long. `verify` raises `PassingFaultError` to have it repeated."""
+        return await self._retrying(url, shape, body, self._options.timeout, verify)
+
+    async def aclose(self) -> None:
+        """Close every connection."""
+        session, self._session = self._session, None
+        if session is not None:
+            await session.close()
+
+    async def _retrying(
+        self,
+        url: str,
+        shape: type[T],
+        body: Mapping[str, Any] | None,
+        seconds: float,
+        verify: Callable[[T], None] | None,
+    ) -> T:
+        async def attempt() -> T:
+            async with self._slots:  # Neither the queue nor the back-off counts against the time-out.
+                raw = await self._exchange(url, body, seconds)
+            reply = self._decode(url, raw, shape)
+            if verify is not None:
+                verify(reply)
+            return reply
+
+        tries = self._options.retries + 1
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(PassingFaultError),
+            stop=tenacity.stop_after_attempt(tries),
+            wait=_wait,
+            reraise=True,
+        )
+        try:
+            return await retrying(attempt)
+        except PassingFaultError as fault:
+            raise ResponderUnavailableError(
+                f"{url} gave no usable reply (tries: {tries}). The last fault: {fault}."
+            ) from None
+
+    async def _exchange(self, url: str, body: Mapping[str, Any] | None, seconds: float) -> bytes:
+        # aiohttp's errors carry the request's headers, so none is chained to ours.
+        try:
+            async with self._open().request(
+                "GET" if body is None else "POST",
+                url,
+                data=None if body is None else msgspec.json.encode(body),
+                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=_CONNECT_SECONDS),
+                allow_redirects=False,
+            ) as response:
+                self._reached = True
+                raw = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
+            cause = self._quote(str(error))
+            if self._reached:  # It was there before, so it may be restarting.
+                raise PassingFaultError(cause) from None
+            raise ResponderError(
+                f"Cannot reach {self._address.api} ({cause}). Check the address, and that the server is up."
+            ) from None
+        except TimeoutError:
+            raise PassingFaultError(f"no whole reply within the time-out of {seconds:g} s") from None
+        except aiohttp.ClientError as error:
+            raise PassingFaultError(f"the connection broke ({type(error).__name__})") from None
+        if response.status != 200:
+            variable = self._options.api_key_env
+            advice = f"Check the key in {variable}." if self._key else f"Put the key in {variable}."
+            raise failure(url, response.status, response.headers, self._quote(_explanation(raw)), advice)
+        return raw
+
+    def _decode(self, url: str, raw: bytes, shape: type[T]) -> T:
+        try:
+            return decode(raw, shape)
+        except msgspec.ValidationError as error:
+            problem = str(error)
+        except json.JSONDecodeError:
+            if raw.lstrip()[:1] in (b"", b"{"):
+                raise PassingFaultError("the reply was cut off") from None
+            problem = "it is not JSON"
+        raise RefusedError(
+            f"The reply of {url} is not that of an OpenAI-compatible server ({self._quote(problem)}). "
+            "Check the URL, which usually ends in /v1."
+        )
+
+    def _open(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            authorization = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+                headers={"Content-Type": "application/json", **authorization},
+                proxy=self._address.proxy(),
+                read_bufsize=2**20,
+            )
+        return self._session
+
+    def _quote(self, text: str) -> str:
+        """Someone else's words on one short line, without the key or terminal control codes."""
+        keyless = text.replace(self._key, "[key]") if self._key else text
+        return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", keyless).strip()[:_LONGEST_QUOTE].rstrip(".")
+
+
+def _wait(state: tenacity.RetryCallState) -> float:
+    fault = state.outcome.exception() if state.outcome else None
+    return _BACKOFF(state) + (fault.retry_after if isinstance(fault, PassingFaultError) else 0.0)
+
+
+def _explanation(raw: bytes) -> str:
+    """The message and code of an error body, however the server nests them."""
+    try:
+        error = decode(raw, object)
+    except ValueError:
+        return raw.decode(errors="replace")
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    if isinstance(error, dict) and "message" in error:
+        labels = [label for name in ("param", "code") if isinstance(label := error.get(name), str)]
+        return " ".join([str(error["message"]), *(f"[{label}]" for label in labels)])
+    return str(error)

@@ -1,0 +1,40 @@
+"""Two patterns of concurrency that asyncio lacks."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Once(Generic[T]):
+    """A value computed on first need. All who were waiting share a failure; a later call tries again."""
+
+    def __init__(self, compute: Callable[[], Awaitable[T]]) -> None:
+        self._compute = compute
+        self._lock = asyncio.Lock()
+        self._value: T | None = None
+        self._failure: Exception | None = None
+
+    async def __call__(self) -> T:
+        earlier_failure = self._failure
+        async with self._lock:
+            if self._value is None:
+                if self._failure is not None and self._failure is not earlier_failure:
+                    raise self._failure
+                try:
+                    self._value = await self._compute()
+                except Exception as error:
+                    self._failure = error
+                    raise
+            return self._value
+
+
+async def all_or_none(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Run coroutines together. The first error cancels the rest and is raised as it is, not in a group."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(coroutine) for coroutine in coroutines]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]

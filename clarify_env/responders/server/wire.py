@@ -1,0 +1,131 @@
+"""The parts of a server's JSON that we read.
+
+A reply can be tens of megabytes. Fields left out here are skipped without being built, and the
+numerous structs stay out of the garbage collector's sight, which is most of the client's speed.
+"""
+
+import json
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from clarify_env.chat import encodable
+
+T = TypeVar("T")
+
+
+class Alternative(Struct, gc=False):
+    """One of the most probable tokens at a position. Some encoders write minus infinity as null."""
+
+    logprob: float | None = None
+
+
+class Entry(Struct, gc=False):
+    """One generated token. Its bytes are decoded only when its text is not enough."""
+
+    token: str = ""
+    bytes: Raw = Raw(b"null")
+    top_logprobs: list[Alternative] | None = None
+
+
+class Logprobs(Struct):
+    """A choice's tokens. DeepSeek lists those of the reasoning apart."""
+
+    content: list[Entry] | None = None
+    reasoning_content: list[Entry] | None = None
+
+
+class ReplyMessage(Struct):
+    """A choice's text. Servers that split off the reasoning disagree on the field's name."""
+
+    content: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+
+class Choice(Struct):
+    """One rollout."""
+
+    message: ReplyMessage
+    index: int = 0
+    logprobs: Logprobs | None = None
+    finish_reason: str | None = None
+
+    def entries(self) -> list[Entry]:
+        """Every listed token, in the order generated."""
+        listed = self.logprobs or Logprobs()
+        return (listed.reasoning_content or []) + (listed.content or [])
+
+
+class Usage(Struct):
+    """Token counts, summed over the choices by most servers."""
+
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(Struct):
+    """The reply of `/chat/completions`."""
+
+    choices: list[Choice] | None = None
+    usage: Usage | None = None
+
+
+class ServedModel(Struct):
+    """One model of `/models`. Only `id` is standard."""
+
+    id: str
+    owned_by: str | None = None
+    root: str | None = None
+    aliases: list[str] | None = None
+    max_model_len: int | None = None
+    context_length: int | None = None
+    context_window: int | None = None
+    meta: dict[str, Any] | None = None
+
+    @property
+    def context(self) -> int | None:
+        """The room for one rollout, under whichever name this server gives it."""
+        per_slot = (self.meta or {}).get("n_ctx")
+        return self.max_model_len or self.context_length or self.context_window or per_slot
+
+    @property
+    def on_llama_cpp(self) -> bool:
+        """Whether llama-server serves it."""
+        return self.owned_by == "llamacpp"
+
+
+class ModelList(Struct):
+    """The reply of `/models`."""
+
+    data: list[ServedModel]
+
+
+class Tokenized(Struct):
+    """The reply of `/tokenize`."""
+
+    tokens: list[int]
+    token_strs: list[str] | None = None
+
+
+class Rendered(Struct):
+    """The reply of llama.cpp's `/apply-template`."""
+
+    prompt: str
+
+
+def decode(body: bytes, shape: type[T]) -> T:
+    """Read JSON, forgiving the infinities, broken UTF-8 and lone surrogates that servers emit.
+
+    Raises:
+        msgspec.ValidationError: It is JSON of another shape.
+        json.JSONDecodeError: It is not whole JSON.
+    """
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        lenient = json.loads(body.decode(errors="replace"), parse_constant=lambda _: None)
+        return msgspec.json.decode(encodable(json.dumps(lenient, ensure_ascii=False)), type=shape)
