@@ -65,6 +65,10 @@ class Responder(ABC):
             ResponderError: With the cause. A partial result is never returned.
         """
 
+    def requests_to_fill(self, n: int) -> int | None:
+        """How many requests for `n` rollouts keep the model busy, if that is fewer than `concurrency`."""
+        return None
+
     async def aclose(self) -> None:  # noqa: B027  (not every responder holds something)
         """Release connections and memory. Closing twice is harmless."""
 

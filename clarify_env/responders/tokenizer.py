@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers.decoders import DecodeStream
-from transformers.utils import cached_file
+from transformers.utils.hub import cached_file
 
 from clarify_env.chat import Message, defuse
 from clarify_env.errors import ContextLengthError, SettingsError

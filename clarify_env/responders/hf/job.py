@@ -1,0 +1,52 @@
+"""The rollouts of one request while they are generated: choosing tokens and recording them."""
+
+from collections.abc import Set
+from concurrent.futures import Future
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clarify_env.errors import LogprobsError
+from clarify_env.responders.base import Request
+
+
+class Job:
+    """Rollouts that share a prompt. Each has its own random stream, so batching does not steer it."""
+
+    def __init__(self, prompt: list[int], request: Request, stop_ids: Set[int]) -> None:
+        self.prompt = prompt
+        self.request = request
+        self.done: Future[None] = Future()
+        self.ids: list[list[int]] = [[] for _ in range(request.n)]
+        self.top_logits: list[list[np.ndarray]] = [[] for _ in range(request.n)]
+        self._stop_ids = stop_ids
+        self._streams = [np.random.default_rng(request.seed + i) for i in range(request.n)]
+
+    def advance(self, rollouts: list[int], logits: Tensor) -> list[int]:
+        """Append one token to each of the given rollouts, from its row of raw logits."""
+        logits = logits.float()
+        top = logits.topk(max(self.request.top_logprobs, 1))
+        top_logits = top.values.cpu().numpy()
+        if not np.isfinite(top_logits[:, 0]).all():
+            raise LogprobsError("The model gave logits that are not finite. Try dtype='float32'.")
+        chosen = logits.argmax(-1) if self.request.temperature == 0 else self._sample(rollouts, logits)
+        tokens: list[int] = chosen.tolist()
+        for rollout, token, row in zip(rollouts, tokens, top_logits, strict=True):
+            self.ids[rollout].append(token)
+            self.top_logits[rollout].append(row)
+        return tokens
+
+    def stopped(self, rollout: int) -> bool:
+        """Whether the model itself has ended this rollout."""
+        return self.ids[rollout][-1] in self._stop_ids
+
+    def finished(self, rollout: int) -> bool:
+        """Whether this rollout needs no more tokens."""
+        return self.stopped(rollout) or len(self.ids[rollout]) >= self.request.max_tokens
+
+    def _sample(self, rollouts: list[int], logits: Tensor) -> Tensor:
+        # Inverting the distribution takes one random number a row; torch.multinomial takes one a token.
+        cumulative = (logits / self.request.temperature).softmax(-1).cumsum_(-1)
+        draws = torch.tensor([[1 - self._streams[r].random()] for r in rollouts], device=logits.device)
+        return torch.searchsorted(cumulative, draws * cumulative[:, -1:])[:, 0]
