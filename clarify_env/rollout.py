@@ -32,6 +32,8 @@ class Rollout:
 
 _Packed = tuple[list[str], bytes, str, int, bool]
 _decoder = msgspec.msgpack.Decoder(list[_Packed])
+_entropy_decoder = msgspec.msgpack.Decoder(list[tuple[msgspec.Raw, bytes, msgspec.Raw, int, bool]])
+DAMAGED = (zstandard.ZstdError, msgspec.DecodeError)
 
 
 def pack_rollouts(rollouts: Sequence[Rollout]) -> bytes:
@@ -45,4 +47,11 @@ def unpack_rollouts(packed: bytes) -> list[Rollout]:
     return [
         Rollout(tokens, np.frombuffer(entropy, dtype="<f4"), text, length, cut)
         for tokens, entropy, text, length, cut in _decoder.decode(zstandard.decompress(packed))
+    ]
+
+
+def unpack_entropies(packed: bytes) -> list[NDArray[np.float32]]:
+    """Each rollout's entropy alone, without the cost of building its tokens."""
+    return [
+        np.frombuffer(row[1], dtype="<f4") for row in _entropy_decoder.decode(zstandard.decompress(packed))
     ]

@@ -9,6 +9,11 @@ from msgspec import Meta
 
 from clarify_env.errors import SettingsError
 
+# Small enough for two CPU cores. It shows the machinery at work, but it is no reasoning model.
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+# The settings that change a verdict without changing a rollout.
+RESCORABLE = ("smoothing_window", "early_ratio", "late_ratio", "late_test")
+
 
 class _Validated(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod

@@ -1,0 +1,1 @@
+"""The episode core as Gymnasium environments: awaitable, blocking and vectorised."""

@@ -1,0 +1,131 @@
+"""Sampling a question's baseline and a clarification's rollouts, and comparing them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+from clarify_env.adaptive import StoppingRule
+from clarify_env.cache import RolloutCache
+from clarify_env.chat import user
+from clarify_env.errors import ContextLengthError, UnscorableQuestionError
+from clarify_env.peaks import Peaks, find_peaks
+from clarify_env.questions import Question
+from clarify_env.responders import Request, Responder
+from clarify_env.reward import Verdict, judge
+from clarify_env.rollout import Rollout
+from clarify_env.seeds import derive_seed
+from clarify_env.settings import Settings
+from clarify_env.templates import Templates
+
+DEFAULT_MAX_TOKENS = 32_768
+# The baseline leaves this much of the context unused, so that clarified rollouts can have the same cap.
+_CLARIFICATION_TOKENS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The rollouts of one prompt, each with its peaks, and the cap that they were drawn under."""
+
+    rollouts: Sequence[Rollout]
+    peaks: Sequence[Peaks]
+    max_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        """The tokens of all rollouts together."""
+        return sum(rollout.length for rollout in self.rollouts)
+
+    @property
+    def mean_tokens(self) -> float:
+        """The mean length of a rollout."""
+        return self.tokens / len(self.rollouts)
+
+    @property
+    def cut_share(self) -> float:
+        """The share of rollouts that the cap ended."""
+        return fmean(rollout.cut for rollout in self.rollouts)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A verdict and the rollouts behind it."""
+
+    baseline: Sample
+    clarified: Sample
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Judges clarifications on one responder. It applies no rule on their form, which episodes do."""
+
+    responder: Responder
+    settings: Settings
+    templates: Templates
+    cache: RolloutCache
+    stopping: StoppingRule = field(default_factory=StoppingRule)
+
+    async def baseline(self, question: Question) -> Sample:
+        """The rollouts of the bare question, sampled on first need and then read from the cache."""
+        settings, prompt = self.settings, self.templates.prompt(question)
+        size = self.stopping.baseline_size(settings) if settings.adaptive else settings.rollouts
+        request = self._request(prompt, size, await self.token_cap(prompt), derive_seed("baseline", prompt))
+        rollouts = await self.cache.sample(self.responder, request)
+        baseline = Sample(rollouts, self._peaks(rollouts), request.max_tokens)
+        if baseline.cut_share > 0.5 and request.max_tokens != settings.max_tokens:
+            raise UnscorableQuestionError(
+                f"{baseline.cut_share:.0%} of this question's baseline rollouts were cut at "
+                f"{request.max_tokens:,} tokens, so they have no true late peak. Give the model a longer "
+                f"context, or set max_tokens (to {request.max_tokens} or less) to score them as they are."
+            )
+        return baseline
+
+    async def score(self, question: Question, clarification: str, baseline: Sample, seed: int) -> Score:
+        """Sample the clarified question afresh, and judge it against the baseline."""
+        request = self._request(self.templates.prompt(question, clarification), 0, baseline.max_tokens, seed)
+        rollouts: list[Rollout] = []
+        peaks: list[Peaks] = []
+        while wave := self._next_wave(baseline.peaks, peaks):
+            drawn = await self.responder.sample(replace(request, n=wave, seed=seed + len(rollouts)))
+            rollouts += drawn
+            peaks += self._peaks(drawn)
+        verdict = judge(baseline.peaks, peaks, self.settings.late_test)
+        return Score(baseline, Sample(rollouts, peaks, baseline.max_tokens), verdict)
+
+    async def fits(self, question: Question, clarification: str, baseline: Sample) -> bool:
+        """Whether the clarified prompt leaves its rollouts as much room as the baseline's had."""
+        room = await self._room(self.templates.prompt(question, clarification))
+        return room is None or room >= baseline.max_tokens
+
+    async def token_cap(self, prompt: str) -> int:
+        """The cap on rollouts of this bare prompt and of its clarified forms."""
+        wanted = self.settings.max_tokens or DEFAULT_MAX_TOKENS
+        if (room := await self._room(prompt)) is None:
+            return wanted
+        if room < 1:
+            context = (await self.responder.describe()).context
+            raise ContextLengthError(f"This question does not fit the model's context of {context:,} tokens.")
+        return min(wanted, room - min(_CLARIFICATION_TOKENS, room // 2))
+
+    async def _room(self, prompt: str) -> int | None:
+        context = (await self.responder.describe()).context
+        if context is None:
+            return None
+        # No token is shorter than a byte, so a prompt far from the limit needs no counting.
+        at_most = len(prompt.encode(errors="replace")) + _CLARIFICATION_TOKENS
+        if at_most + _CLARIFICATION_TOKENS + (self.settings.max_tokens or DEFAULT_MAX_TOKENS) <= context:
+            return context - at_most
+        return context - (await self.responder.count_tokens([user(prompt)]) or at_most)
+
+    def _next_wave(self, baseline: Sequence[Peaks], drawn: Sequence[Peaks]) -> int:
+        if self.settings.adaptive:
+            return self.stopping.next_wave(baseline, drawn, self.settings)
+        return self.settings.rollouts - len(drawn)
+
+    def _request(self, prompt: str, n: int, max_tokens: int, seed: int) -> Request:
+        return Request(
+            [user(prompt)], n, self.settings.temperature, max_tokens, seed, self.settings.top_logprobs
+        )
+
+    def _peaks(self, rollouts: Sequence[Rollout]) -> list[Peaks]:
+        return [find_peaks(rollout.entropy, self.settings) for rollout in rollouts]

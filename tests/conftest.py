@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLARIFY_CACHE_DIR", str(tmp_path / "default-cache"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("CLARIFY_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CLARIFY_TEST_DATA does not name a folder of benchmark samples")
+    return Path(folder)
