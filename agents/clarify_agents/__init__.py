@@ -1,1 +1,7 @@
 """Agents that write clarifications."""
+
+from clarify_agents.controls import CONTROLS, FixedAgent
+from clarify_agents.loading import load_agent
+from clarify_agents.optimizer import LLMAgent
+
+__all__ = ["CONTROLS", "FixedAgent", "LLMAgent", "load_agent"]

@@ -1,0 +1,90 @@
+"""From the string that names an agent to the agent."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from clarify_agents.controls import CONTROLS
+from clarify_agents.optimizer import LLMAgent
+from clarify_env.agent import Agent
+from clarify_env.errors import SettingsError
+from clarify_env.responders import is_model_string
+from clarify_env.settings import ModelOptions
+
+
+def load_agent(name: str, options: ModelOptions | None = None, **sampling: Any) -> Agent:
+    """Build a built-in agent, an `LLMAgent` on a model string, or `file.py:Name` or `module:Name`.
+
+    A class is called with no arguments. `options` and `sampling` are an `LLMAgent`'s.
+    """
+    if name in CONTROLS:
+        return CONTROLS[name]
+    if is_model_string(name):
+        return LLMAgent(name, options, **sampling)
+    source, _, attribute = name.rpartition(":")
+    if not source:
+        raise SettingsError(
+            f"{name!r} is not an agent. Use {', '.join(CONTROLS)}, a model (hf:NAME_OR_FOLDER, "
+            "vllm:NAME_OR_FOLDER or a URL), file.py:Name or module:Name."
+        )
+    try:
+        found = getattr(_import(source), attribute)
+        agent: Agent = found() if isinstance(found, type) else found
+    except Exception as error:  # A user's module may raise anything.
+        raise SettingsError(f"Cannot load the agent {name}: {type(error).__name__}: {error}") from error
+    if not callable(agent):
+        raise SettingsError(f"{name} is not an agent: it must be callable as agent(chat, info).")
+    return agent
+
+
+@asynccontextmanager
+async def open_agent(
+    name: str, responder: str | None, options: ModelOptions, **sampling: Any
+) -> AsyncIterator[tuple[Agent, dict[str, Any]]]:
+    """Load an agent beside a responder, and give it with what a run folder records of it.
+
+    The responder's `options` apply to a model agent too, less its effort and thinking. Its API key
+    goes to no other server: there, the agent's key is read from `CLARIFY_AGENT_API_KEY`.
+    """
+    same_server = responder is None or urlsplit(name)[:2] == urlsplit(responder)[:2]
+    key = options.api_key_env if same_server else "CLARIFY_AGENT_API_KEY"
+    agent = load_agent(
+        name, replace(options, reasoning_effort=None, thinking=None, api_key_env=key), **sampling
+    )
+    if not isinstance(agent, LLMAgent):
+        yield agent, {"name": name}
+        return
+    async with agent.model:
+        own = {"temperature": agent.temperature, "max_tokens": agent.max_tokens}
+        yield agent, asdict(await agent.model.describe()) | own
+
+
+def _import(source: str) -> ModuleType:
+    if not source.endswith(".py"):
+        with _importable(Path.cwd()):
+            return importlib.import_module(source)
+    path = Path(source).resolve(strict=True)
+    spec: Any = importlib.util.spec_from_file_location(f"_clarify_agent_{path.stem}", path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)  # Dataclasses look it up.
+    with _importable(path.parent):
+        spec.loader.exec_module(module)
+    return module
+
+
+@contextmanager
+def _importable(folder: Path) -> Iterator[None]:
+    """Let an agent import its neighbours, as it could if Python had started it."""
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))

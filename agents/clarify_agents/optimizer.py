@@ -1,0 +1,106 @@
+"""The paper's prompt optimizer: a language model that takes the episode as a chat."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from clarify_env.actions import LABEL, read_action
+from clarify_env.chat import Message, without_reasoning
+from clarify_env.responders import Request, Responder, open_responder
+from clarify_env.rollout import Rollout
+from clarify_env.seeds import derive_seed
+from clarify_env.settings import ModelOptions
+
+_THINKING_TOKENS = 8192
+_ATTEMPTS = 3
+_SENTENCE_END = re.compile(r"(?<=[^\W\dA-Z][.!?])\s+|(?<=[)\"'][.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n+")
+
+
+class Reply(NamedTuple):
+    """An action, and the tokens that the optimizer generated to arrive at it."""
+
+    action: str
+    tokens: int
+
+
+class LLMAgent:
+    """Writes clarifications with any model string.
+
+    The action is the model's whole output. Where that rambles, or lacks the label, a last line is
+    added that holds the usable part. An output with no usable part is drawn again.
+
+    Args:
+        model: A model string, or a responder.
+        options: How the model is loaded or reached.
+        temperature: 0 is greedy.
+        max_tokens: The cap on a reply. A model that spends it all on thinking is given 8,192.
+    """
+
+    def __init__(
+        self,
+        model: str | Responder,
+        options: ModelOptions | None = None,
+        *,
+        temperature: float = 0.7,
+        max_tokens: int = 512,
+    ) -> None:
+        self.model = open_responder(model, options) if isinstance(model, str) else model
+        self.temperature = temperature
+        self.max_tokens = max_tokens
+
+    async def __call__(self, chat: Sequence[Message], info: Mapping[str, Any]) -> str:
+        return (await self.reply(chat, info)).action
+
+    async def reply(self, chat: Sequence[Message], info: Mapping[str, Any]) -> Reply:
+        """Write one action, and say what it cost."""
+        history: list[Message] = [
+            {**m, "content": without_reasoning(m["content"]).strip()} if m["role"] == "assistant" else m
+            for m in chat
+        ]
+        spent, max_tokens = 0, self.max_tokens
+        for attempt in range(_ATTEMPTS):
+            rollout = await self._generate(history, max_tokens, derive_seed(info["seed"], len(chat), attempt))
+            spent += rollout.length
+            if action := _usable_action(rollout, info["options"], info["max_clarification_chars"]):
+                return Reply(action, spent)
+            if rollout.cut and not without_reasoning(rollout.text).strip() and max_tokens < _THINKING_TOKENS:
+                max_tokens = _THINKING_TOKENS
+            elif self.temperature == 0:
+                break
+        return Reply(rollout.text, spent)
+
+    async def aclose(self) -> None:
+        """Release the model."""
+        await self.model.aclose()
+
+    async def _generate(self, chat: Sequence[Message], max_tokens: int, seed: int) -> Rollout:
+        context = (await self.model.describe()).context
+        if context is not None and (used := await self.model.count_tokens(chat)) is not None:
+            max_tokens = max(1, min(max_tokens, context - used))
+        [rollout] = await self.model.sample(Request(chat, 1, self.temperature, max_tokens, seed, 0))
+        return rollout
+
+
+def _usable_action(rollout: Rollout, options: Sequence[str], max_chars: int) -> str | None:
+    """The output as it is if the environment would take it, or else with its usable sentences repeated."""
+    if (
+        not rollout.cut
+        and not read_action(rollout.text, options, max_chars=max_chars, require_label=True).problem
+    ):
+        return rollout.text
+    *before, after_label = LABEL.split(without_reasoning(rollout.text))
+    for passage in (after_label, *before[::-1]):
+        sentences = [sentence.strip() for sentence in _SENTENCE_END.split(passage)]
+        if rollout.cut and passage is after_label and len(sentences) > 1:
+            sentences.pop()  # It stops in mid-air.
+        kept = ""
+        for sentence in dict.fromkeys(sentences):
+            longer = f"{kept} {sentence}".strip()
+            if len(longer) > max_chars:
+                kept = kept or longer[:max_chars].rsplit(" ", 1)[0]
+                break
+            if not read_action(sentence, options, max_chars=max_chars).problem:
+                kept = longer
+        if not read_action(kept, options, max_chars=max_chars).problem:
+            return f"{rollout.text.rstrip()}\n\nClarification: {kept}"
+    return None

@@ -1,0 +1,33 @@
+"""The `clarify-env` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from clarify_env.cli.check import check
+from clarify_env.cli.demo import demo
+from clarify_env.cli.output import print_error, stderr
+from clarify_env.cli.rescore import rescore
+from clarify_env.cli.run import run
+from clarify_env.errors import ClarifyError
+
+app = typer.Typer(
+    help="Reward an agent for clarifying questions to a frozen reasoning model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, run, check, rescore):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command line. The library's own errors end it with a message and status 1."""
+    if not stderr.is_terminal:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        app()
+    except ClarifyError as error:
+        print_error(str(error))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Run folders: written as episodes end, resumed after a kill, and read with no model."""

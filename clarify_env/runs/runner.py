@@ -1,0 +1,71 @@
+"""An agent's episodes over a question set, into a run folder."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from clarify_env.agent import Agent
+from clarify_env.concurrency import for_each
+from clarify_env.envs.awaitable import AsyncClarifyEnv
+from clarify_env.errors import UnscorableQuestionError
+from clarify_env.questions import Question, Split, select_questions
+from clarify_env.runs.reader import Run
+from clarify_env.runs.records import RunConfig
+from clarify_env.runs.writer import RunWriter
+from clarify_env.seeds import derive_seed, digest
+
+
+async def run_config(
+    env: AsyncClarifyEnv, agent: Mapping[str, Any], seed: int, split: Split = "all"
+) -> RunConfig:
+    """The config of a run on this environment. `agent` says what plays it, as JSON values."""
+    return RunConfig(
+        settings=env.settings,
+        templates=env.scorer.templates,
+        responder=asdict(await env.responder.describe()),
+        agent=dict(agent),
+        questions={"count": len(env.questions), "sha256": digest(list(env.questions)), "split": split},
+        seed=seed,
+    )
+
+
+async def run_episodes(
+    env: AsyncClarifyEnv,
+    agent: Agent,
+    config: RunConfig,
+    out: str | os.PathLike[str],
+    limit: int | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Run:
+    """Play one episode of each selected question that `out` lacks, and return the whole run.
+
+    A question that cannot be scored is recorded as failed. Any other failure stops the run, which
+    the same call resumes. A larger `limit` extends it.
+    """
+    questions = select_questions(
+        env.questions, split=config.questions["split"], limit=limit, seed=config.seed
+    )
+    with RunWriter(out, config) as writer:
+        run = Run(out)
+        finished = {episode.question.id for episode in run.episodes}
+        waiting = [question for question in questions if question.id not in finished]
+        done = len(questions) - len(waiting)
+        on_progress(done, len(questions))
+
+        async def play(question: Question) -> None:
+            nonlocal done
+            episode, error = await env.episode(question, derive_seed(config.seed, question.id)), None
+            try:
+                await episode.play(agent)
+            except UnscorableQuestionError as failure:
+                error = str(failure)
+            writer.write(episode, error=error)
+            done += 1
+            on_progress(done, len(questions))
+
+        # Twice the limit on requests, so that the responder has work while agents write.
+        at_once = env.responder.requests_to_fill(env.settings.rollouts) or 2 * env.options.concurrency
+        await for_each(waiting, play, at_once)
+    run.refresh()
+    return run

@@ -1,0 +1,1 @@
+"""Episodes and runs as people read them. Nothing here needs a model."""
