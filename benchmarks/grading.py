@@ -24,7 +24,7 @@ def read(path: Path) -> list[Record]:
 
 
 def half(record: Record) -> str:
-    """The rules were written from the tuning half alone. A question's responses share a half."""
+    """The rules were first written from the tuning half alone. A question's responses share a half."""
     return "held out" if hashlib.sha256(record["question"].encode()).digest()[0] % 2 else "tuning"
 
 

@@ -1,6 +1,7 @@
 """The option that a reply chooses."""
 
 import re
+from functools import cache
 
 from clarify_env.grading.choices import Choices, is_negated
 from clarify_env.grading.markup import filled_lines, plain, sentences
@@ -18,7 +19,7 @@ _OPTION_LINE = re.compile(r"(?:[-*] )?(?:Option )?\(?([A-Z])[.):] ")
 _DECLARED_RIGHT = re.compile(
     r"(?:(?<![\w)])\(?([A-Z])\)?) is (?:the )?(?:correct|right|best|answer)\b(?! about| in| that)"
 )
-_CHOSEN = re.compile(r"\b(?:is|be|choose|select|pick|with|to):? (?:option )?([A-Z])(?:$|[.)] )")
+_CHOSEN = re.compile(r"\b(?:is|be|choose|select|pick|with|to|as):? (?:an? |the |option )?([A-Z])(?:$|[.)] )")
 _OPEN_QUESTION = re.compile(r"\b(?:whether|(?:check|see|verify) if|let me|let's)\b", re.IGNORECASE)
 _COPULA = re.compile(r" (?:is|are|be):? ")
 _CONCLUDING = re.compile(r"(?:therefore|thus|so|hence|in conclusion)\b", re.IGNORECASE)
@@ -27,13 +28,14 @@ _CONCLUDING = re.compile(r"(?:therefore|thus|so|hence|in conclusion)\b", re.IGNO
 def chosen_letter(text: str, choices: Choices) -> str | None:
     """The letter of the last readable statement or, lacking one, of a clear opening or ending."""
     conditional = None
+    stated = cache(choices.stated)  # a model in a loop repeats one statement thousands of times
     for statement in statements_from_last(text):
-        letters = choices.stated(statement.value)
+        letters = stated(statement.value)
         if len(letters) == 1 and statement.conditional:
-            conditional = conditional or letters.pop()
+            conditional = conditional or min(letters)
         elif len(letters) == 1:
             reopened = _is_unfinished(text) and _SECOND_THOUGHTS.search(text, statement.end)
-            return None if reopened else letters.pop()
+            return None if reopened else min(letters)
         elif letters or _DECLINED.match(statement.value):
             return conditional
     lines = filled_lines(text)

@@ -14,6 +14,7 @@ _NEW_QUESTION = re.compile(
     r"|user|human|instruction)\]?[ ]?(?::|(?<=\d)[.\n])"
     r"|^the[ ]following[ ]are[ ]multiple[ ]choice"
     r"|\b(?:combin|summari[sz]|consider)\w{1,3}[ ]all[ ](?:the[ ])?(?:questions[ ]and[ ])?answers[:.,]"
+    r"|\u603b\u7ed3\u4ee5\u4e0a"  # "summarise the above", into which Qwen models slip
     r"|(?:\?|^options:)\n{1,2}\(?(?-i:A)[.)][ ](?P<first_option>[^\n]{1,40})",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -34,15 +35,17 @@ def candidate_parts(question: Question, response: str) -> list[str]:
     parts = [text[start:end] for start, end in pairwise(bounds)]
     if breaks and breaks[0]["number"] == "1" and not has_statement(parts[0]):
         parts.reverse()
-    return parts
+    return list(dict.fromkeys(parts))  # a model in a loop repeats one part thousands of times
 
 
 def _repeats_ours(found: re.Match[str], question: Question) -> bool:
     if listed := found["first_option"]:
         ours = question.options[0] if question.options else ""
         return not ours or _letters(listed)[:8].startswith(_letters(ours[:40])[:8])
+    if found["number"]:
+        return False
     following = found.string[found.end() : found.end() + 2 * _QUOTE_CHARS]
-    return not found["number"] and _letters(following).startswith(_letters(question.text[:_QUOTE_CHARS]))
+    return _letters(following).startswith(_letters(question.text[:_QUOTE_CHARS]))
 
 
 def _letters(text: str) -> str:

@@ -26,6 +26,7 @@ _SUPPOSED = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:if|had|otherwise)\b", re.IGNORECASE)
+_PROSE = re.compile(r"(?!none|not )[a-z]{2}|[.?]")
 _BRACE = re.compile(r"\\.|[{}]")
 _ONLY_BRACKETS = re.compile(r"[()\[\]{}<>\\$. ]+")
 _LOOK_BACK_CHARS = 120
@@ -47,8 +48,8 @@ class Statement:
 
 
 def has_statement(text: str) -> bool:
-    """Whether the text states any answer, readable or not."""
-    return _CUE.search(text) is not None
+    """Whether the text states any answer, readable or not; "which answer is best" does not."""
+    return any(not _PROSE.match(statement.value) for statement in statements_from_last(text))
 
 
 def statements_from_last(text: str) -> Iterator[Statement]:

@@ -1,0 +1,109 @@
+import csv
+import json
+
+import pyarrow
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from clarify_env.errors import QuestionsError
+from clarify_env.questions import Question, limits, load_questions
+
+EXPECTED = [Question("Café, or tea?", ("1.10", "tea"), "B", "q1")]
+RECORD = {"id": "q1", "question": "Café, or tea?", "options": ["1.10", "tea"], "answer": "B"}
+
+
+def load(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_questions(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("q.jsonl", "\ufeff\r\n" + json.dumps(RECORD) + "\r\n\r\n"),
+        ("q.jsonl", json.dumps(RECORD).replace('"1.10"', "1.10")),
+        ("q.json", json.dumps([RECORD], indent=2)),
+        ("q.json", json.dumps({"title": "Mine", "Questions": [RECORD]})),
+        ("q.csv", 'id,question,A,B,C,answer\nq1,"Café, or tea?",1.10,tea,,B\n'),
+        (
+            "Q.CSV",
+            "\ufeffID;Question;Option A;Option B;Correct Answer\r\n;;;;\r\nq1;Café, or tea?;1.10;tea;tea",
+        ),
+        ("q.csv", 'Question,,\n\nid, question, choices, answer\nq1, "Café, or tea?", 1.10 | tea, (b)\n'),
+        ("q.csv", "sep=;\nid;question;option1;option2;answer;\nq1;Café, or tea?;1.10;tea;2;\n"),
+        ("q.csv", 'id,question,options,answer\nq1,"Café, or tea?","A) 1.10\nB) tea",B. tea\n'),
+        ("q.tsv", "id\tquestion\toptions\tanswer\nq1\tCafé, or tea?\t['1.10', 'tea']\tB\n"),
+        ("q.tsv", "id\tquestion\toptions\tanswer_index\nq1\tCafé, or tea?\t['1.10' 'tea']\t1\n"),
+        ("q.tsv", "id\tquestion\toptions\tanswer\nq1\tCafé, or tea?\t{'A': '1.10', 'B': 'tea'}\tB\n"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, name, content):
+    assert load(tmp_path, name, content) == EXPECTED
+
+
+def test_parquet(tmp_path):
+    parquet.write_table(pyarrow.Table.from_pylist([RECORD | {"image": b"\0"}]), tmp_path / "q.parquet")
+    assert load_questions(tmp_path / "q.parquet") == EXPECTED
+
+
+def test_commas_in_a_single_column_are_text(tmp_path):
+    assert load(tmp_path, "q.csv", "question\nThis, or that?\n")[0].text == "This, or that?"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("q.csv", "question,answer\nok,1\nthis, or that,2\n", "row 3: it has 3 cells under a header of 2"),
+        ("q.csv", 'question,answer\nok,1\n"open,2\nnext,3\n', "row 3: unexpected end of data"),
+        ("q.csv", "Title\nquestion,answer\n\n,1\n", "row 4: 'question' is empty"),
+        ("q.csv", "question,Question\na,b\n", "row 1: 'Question' appears twice"),
+        ("q.csv", "question,A,B,C\nq,x,,z\n", "row 2: option B is empty"),
+        ("q.csv", "question,A,B,answer\nq,x,y,E\n", "row 2: the answer 'E' is not one of the options"),
+        (
+            "q.csv",
+            "question,option1,option2,answer\nq,2,5,2\n",
+            "row 2: the answer '2' could be option A or B",
+        ),
+        ("q.csv", 'question,options\nq,"x, y"\n', "row 2: a question takes 2 to 26 options, not 1"),
+        ("q.csv", "frage,antwort\nq,a\n", "header with a 'question' column"),
+        ("q.csv", "question\ncafé\n".encode("cp1252"), "line 2 is not UTF-8"),
+        ("q.csv", "question\n", "holds no questions"),
+        ("q.jsonl", '"ok"\n{"question": \n', "line 2 is not valid JSON"),
+        ("q.jsonl", '{"question": ["a"]}', "line 1: the question must be text"),
+        ("q.json", '["ok", {"title": "x"}]', "item 2: no 'question' among"),
+        pytest.param("q.json", "[" * 100_000, "cannot be read", id="nested"),
+        ("q.parquet", "question\n", "not a readable Parquet file"),
+        ("q.xlsx", "PK", "CSV UTF-8"),
+    ],
+)
+def test_refusals_name_the_file_row_and_cause(tmp_path, name, content, message):
+    with pytest.raises(QuestionsError, match=f"{name}.*{message}"):
+        load(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("MAX_BYTES", "bytes is over"),
+        ("MAX_QUESTIONS", "more than 2"),
+        ("MAX_QUESTION_CHARS", "line 1: 3 char"),
+    ],
+)
+def test_limits(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(QuestionsError, match=message):
+        load(tmp_path, "q.jsonl", '"one"\n"two"\n"six"\n')
+
+
+cells = st.text(alphabet="xyzé,;|\t\n\"' {}\x85", max_size=12).map("<{}>".format)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.tuples(cells, cells, cells), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_survives_a_spreadsheet(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "round_trip.csv"
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("Question", "A", "B"), *rows])
+    assert [(question.text, *question.options) for question in load_questions(path)] == rows
