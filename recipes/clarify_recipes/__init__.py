@@ -1,0 +1,1 @@
+"""Training a clarifier: recipes, and the two trainers that run them."""
