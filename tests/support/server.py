@@ -13,15 +13,19 @@ import threading
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
 from aiohttp import web
 
+from clarify_env.chat import user
+from clarify_env.responders import Request, open_responder
+
 WORDS = [" so", " the", " page", " fault", " is", " maybe", " wait", " then", " two", " but", " or", " it"]
 ENDING = ["\nAnswer:", " B", "<|im_end|>"]
 FAULTS = ("429", "500", "drop", "stall", "cut")
+REQUEST = Request([user("What is PF?")], n=4, temperature=0.7, max_tokens=200, seed=100, top_logprobs=5)
 
 
 @dataclass
@@ -112,8 +116,10 @@ class MockServer:
     async def _tokenize(self, request):
         if not self.tokenizes:
             return _error(404, "Not Found")
-        count = _prompt_tokens(await request.json())
-        return _json({"count": count, "tokens": [0] * count})
+        body = await request.json()
+        # Like gpt-oss's, the template has a use for reasoning effort and none for thinking.
+        token = len(body.get("chat_template_kwargs", {}).get("reasoning_effort", ""))
+        return _json({"count": _prompt_tokens(body), "tokens": [token] * _prompt_tokens(body)})
 
     async def _chat(self, request):
         body = await request.json()
@@ -194,6 +200,17 @@ class MockServer:
             listed = zip(tokens, rows, sampled.tolist(), strict=False)
             choice["logprobs"] = {"content": [_entry(*item, body["top_logprobs"]) for item in listed]}
         return choice, len(tokens)
+
+
+async def sample(server, options=None, **changes):
+    """The rollouts of `REQUEST`, with these changes, through a new responder."""
+    async with open_responder(server.url, options) as responder:
+        return await responder.sample(replace(REQUEST, **changes))
+
+
+async def describe(server, options=None):
+    async with open_responder(server.url, options) as responder:
+        return await responder.describe()
 
 
 def _entry(token, row, sampled, k):

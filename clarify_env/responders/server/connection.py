@@ -82,7 +82,7 @@ class Connection:
                 f"{url} gave no usable reply (tries: {tries}). The last fault: {fault}."
             ) from None
 
-    async def _exchange(self, url: str, body: Mapping[str, Any] | None, seconds: float) -> bytes:
+    async def _exchange(self, url: str, body: Mapping[str, Any] | None, seconds: float) -> bytearray:
         # aiohttp's errors carry the request's headers, so none is chained to ours.
         try:
             async with self._open().request(
@@ -93,7 +93,9 @@ class Connection:
                 allow_redirects=False,
             ) as response:
                 self._reached = True
-                raw = await response.read()
+                raw = bytearray()  # Grown in place, where `read` would hold a large reply twice.
+                async for chunk in response.content.iter_any():
+                    raw += chunk
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = self._quote(str(error))
             if self._reached:  # It was there before, so it may be restarting.
@@ -111,7 +113,7 @@ class Connection:
             raise failure(url, response.status, response.headers, self._quote(_explanation(raw)), advice)
         return raw
 
-    def _decode(self, url: str, raw: bytes, shape: type[T]) -> T:
+    def _decode(self, url: str, raw: bytearray, shape: type[T]) -> T:
         try:
             return decode(raw, shape)
         except msgspec.ValidationError as error:
@@ -147,7 +149,7 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return _BACKOFF(state) + (fault.retry_after if isinstance(fault, PassingFaultError) else 0.0)
 
 
-def _explanation(raw: bytes) -> str:
+def _explanation(raw: bytearray) -> str:
     """The message and code of an error body, however the server nests them."""
     try:
         error = decode(raw, object)

@@ -78,7 +78,7 @@ def top_rows(entries: Sequence[Entry], k: int) -> NDArray[np.float64]:
 def _padded(entries: Sequence[Entry]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     lists = [entry.top_logprobs or () for entry in entries]
     widths = np.fromiter(map(len, lists), np.intp, len(lists))
-    values = np.array([item.logprob for items in lists for item in items], dtype=np.float64)
+    values = np.fromiter([item.logprob for items in lists for item in items], np.float64)  # null is NaN
     rows = np.full((len(lists), widths.max()), -np.inf)
     rows[np.arange(rows.shape[1]) < widths[:, None]] = np.where(values > _PLACEHOLDER, values, -np.inf)
     return rows, widths

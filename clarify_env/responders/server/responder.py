@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clarify_env.chat import Message, user
+from clarify_env.concurrency import for_each
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import LogprobsError, UnscorableQuestionError
 from clarify_env.responders.base import ModelInfo, Request, Responder
@@ -21,20 +22,13 @@ from clarify_env.responders.server.calibration import (
 from clarify_env.responders.server.connection import Connection
 from clarify_env.responders.server.endpoints import Endpoints
 from clarify_env.responders.server.logprobs import require_coverage, top_rows
-from clarify_env.responders.server.tasks import Once, all_or_none
+from clarify_env.responders.server.once import Once
 from clarify_env.responders.server.text import reply_text, token_texts
 from clarify_env.responders.server.wire import Choice, Completion
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
 _GREETING = [user("Hello.")]
-_OTHER: dict[str | bool, str | bool] = {
-    True: False,
-    False: True,
-    "low": "high",
-    "medium": "high",
-    "high": "low",
-}
 
 
 class ServerResponder(Responder):
@@ -66,12 +60,12 @@ class ServerResponder(Responder):
         """The template switches that were set but leave the prompt unchanged, where the server shows it."""
         endpoints = await self._endpoints()
         as_set = await endpoints.tokenize(_GREETING, self._switches)
-        return [
-            name
-            for name, value in self._switches.items()
-            if as_set
-            and as_set == await endpoints.tokenize(_GREETING, self._switches | {name: _OTHER[value]})
-        ]
+        idle = []
+        for name, value in self._switches.items():
+            other = not value if isinstance(value, bool) else "low" if value == "high" else "high"
+            if as_set and as_set == await endpoints.tokenize(_GREETING, self._switches | {name: other}):
+                idle.append(name)
+        return idle
 
     async def aclose(self) -> None:
         await self._connection.aclose()
@@ -80,18 +74,18 @@ class ServerResponder(Responder):
         """Draw rollouts in as few requests as the server allows."""
         # Without logprobs, only a reply of its own tells a rollout's length.
         size = ((await self._endpoints()).most_choices or request.n) if request.top_logprobs else 1
-        if request.n > size:
-            parts = await all_or_none(
-                self._draw(replace(request, n=min(size, request.n - i), seed=request.seed + i), scale)
-                for i in range(0, request.n, size)
-            )
-            return [rollout for part in parts for rollout in part]
-        rollouts = await self._draw_once(request, scale)
-        if (drawn := len(rollouts)) < request.n:
-            rollouts += await self._draw(
-                replace(request, n=request.n - drawn, seed=request.seed + drawn), scale
-            )
-        return rollouts
+        parts: dict[int, list[Rollout]] = {}
+
+        async def draw_part(start: int) -> None:
+            part = replace(request, n=min(size, request.n - start), seed=request.seed + start)
+            rollouts = await self._draw_once(part, scale)
+            if missing := part.n - len(rollouts):  # The server has just shown its limit on n.
+                rollouts += await self._draw(replace(part, n=missing, seed=part.seed + len(rollouts)), scale)
+            parts[start] = rollouts
+
+        starts = range(0, request.n, size)
+        await for_each(starts, draw_part, at_once=len(starts))
+        return [rollout for start in starts for rollout in parts[start]]
 
     async def _draw_once(self, request: Request, scale: float) -> list[Rollout]:
         _, opens_thinking = await self._template()

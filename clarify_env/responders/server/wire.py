@@ -26,7 +26,7 @@ class Entry(Struct, gc=False):
 
     token: str = ""
     bytes: Raw = Raw(b"null")
-    top_logprobs: list[Alternative] | None = None
+    top_logprobs: tuple[Alternative, ...] | None = None
 
 
 class Logprobs(Struct):
@@ -115,7 +115,7 @@ class Rendered(Struct):
     prompt: str
 
 
-def decode(body: bytes, shape: type[T]) -> T:
+def decode(body: bytes | bytearray, shape: type[T]) -> T:
     """Read JSON, forgiving the infinities, broken UTF-8 and lone surrogates that servers emit.
 
     Raises:
