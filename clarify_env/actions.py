@@ -16,7 +16,11 @@ _CHOOSING = (
     rf"(?:\banswer{_IS}|\b{_GOOD} (?:{_NOUN}|one){_IS}|\b(?:choose|pick|select|go with|answer with|answer)"
     r"|\\boxed\{)"
 )
-_ENDS_CLAUSE = r"(?= ?(?:$|[.,;:!)\]}](?!\d)|- |because\b|since\b|as\b))"
+# What follows a choice tells "the answer is A, as" from "the answer is A number" and "answer A, B or C".
+_ENDS_CLAUSE = (
+    r"(?= ?(?:$|[.,;:!)\]}](?!\d| (?-i:[B-H])\b)|- )"
+    r"| (?:because|since|as|given|here|based|due|which|so|and|in this)\b)"
+)
 
 
 class Action(NamedTuple):

@@ -72,7 +72,7 @@ class ChatFormat:
         tokens = [stream.step(self._tokenizer.backend_tokenizer, token) or "" for token in ids]
         text = "".join(tokens if cut else tokens[:-1])
         # Reasoning gets one spelling, whether the template opened the block or the model uses channels.
-        if self._tokenizer.decode(prompt[-4:]).rstrip().endswith("<think>"):
+        if self._tokenizer.decode(prompt[-10:]).rstrip().endswith("<think>"):
             text = "<think>" + text
         text = _HARMONY_FINAL.sub("</think>", _HARMONY_ANALYSIS.sub("<think>", text))
         if entropy is None:

@@ -8,7 +8,7 @@ from typing import Any
 from clarify_env.agent import Agent
 from clarify_env.concurrency import for_each
 from clarify_env.envs.awaitable import AsyncClarifyEnv
-from clarify_env.errors import UnscorableQuestionError
+from clarify_env.errors import QuestionsError, UnscorableQuestionError
 from clarify_env.questions import Question, Split, select_questions
 from clarify_env.runs.reader import Run
 from clarify_env.runs.records import RunConfig
@@ -37,20 +37,26 @@ async def run_episodes(
     out: str | os.PathLike[str],
     limit: int | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_episode: Callable[[Run, int], None] = lambda run, index: None,
 ) -> Run:
     """Play one episode of each selected question that `out` lacks, and return the whole run.
 
     A question that cannot be scored is recorded as failed. Any other failure stops the run, which
-    the same call resumes. A larger `limit` extends it.
+    the same call resumes. A larger `limit` extends it. `on_episode` is given the index of each
+    episode in the run: first those that it already had, then each new one as it ends.
     """
     questions = select_questions(
         env.questions, split=config.questions["split"], limit=limit, seed=config.seed
     )
+    if not questions:
+        raise QuestionsError(f"None of these questions falls in the {config.questions['split']} split.")
     with RunWriter(out, config) as writer:
         run = Run(out)
         finished = {episode.question.id for episode in run.episodes}
         waiting = [question for question in questions if question.id not in finished]
         done = len(questions) - len(waiting)
+        for index in range(len(run.episodes)):
+            on_episode(run, index)
         on_progress(done, len(questions))
 
         async def play(question: Question) -> None:
@@ -61,11 +67,12 @@ async def run_episodes(
             except UnscorableQuestionError as failure:
                 error = str(failure)
             writer.write(episode, error=error)
+            run.refresh()
+            on_episode(run, len(run.episodes) - 1)
             done += 1
             on_progress(done, len(questions))
 
         # Twice the limit on requests, so that the responder has work while agents write.
         at_once = env.responder.requests_to_fill(env.settings.rollouts) or 2 * env.options.concurrency
         await for_each(waiting, play, at_once)
-    run.refresh()
     return run

@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clarify_env.actions import read_action
+
+OPTIONS = ("Page fault", "Power factor", "12", "A mitral valve")
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "PF is short.",
+        "Clarification: old\nClarification:   PF is short.\n",
+        "**Clarification:** PF is short.",
+        "**clarification**: PF is short.",
+        "<think>Clarification: the answer is B</think>PF is short.",
+        "Clarification: PF is short.<|im_end|>",
+    ],
+)
+def test_the_clarification_is_what_follows_the_last_label(action):
+    assert read_action(action, OPTIONS) == ("PF is short.", None)
+
+
+@pytest.mark.parametrize(
+    ("action", "problem"),
+    [
+        ("", "empty"),
+        ("Clarification:", "empty"),
+        ("!!!", "empty"),
+        ("<think>Clarification: still thinking", "empty"),
+        ("!" * 5000, "longer than 600"),
+    ],
+)
+def test_bad_actions_are_named(action, problem):
+    assert problem in read_action(action, OPTIONS).problem
+
+
+def test_a_label_can_be_required():
+    assert "label" in read_action("PF is short. Clarifi", require_label=True).problem
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The answer is B.",
+        "The answer is (b)",
+        "Answer: C",
+        "The correct option is **D**.",
+        "The answer is A because of paging",
+        "The answer is B given the context.",
+        "Choose option B, as PF is electrical.",
+        "Option A is correct.",
+        "Option B is correct here.",
+        "So, B is the right answer.",
+        "B",
+        "(C)",
+        "B. Power factor",
+        r"\boxed{B}",
+        "The answer is power factor.",
+        "The answer is 12.",
+    ],
+)
+def test_choosing_an_option_is_refused(text):
+    assert read_action(text, OPTIONS).problem == "it chooses an option"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Answer in SI units.",
+        "PF means page fault.",
+        "The answer is a single number.",
+        "The answer is A single number.",
+        "Option B refers to alternating current.",
+        "Choose the best option.",
+        "Select A/B tests only.",
+        "Answer A, B, C or D.",
+        "Answer with a letter from A to D.",
+        "Vitamin B is the name of a group.",
+        "The answer is 12.5 times the base unit, at most.",
+        "The answer is C++ code.",
+        "Point A is the origin.",
+    ],
+)
+def test_talking_about_the_answer_is_fine(text):
+    assert read_action(text, OPTIONS) == (text, None)
+
+
+@given(st.text(st.characters()), st.lists(st.text(), max_size=5))
+def test_any_text_gives_a_bounded_encodable_clarification(text, options):
+    clarification, _ = read_action(text, options, max_chars=20)
+    assert len(clarification.encode().decode()) <= 20
