@@ -154,6 +154,15 @@ async def test_identity_changes_with_the_model_behind_an_address(change):
         assert await describe(server) == first
 
 
+async def test_models_under_one_name_are_told_apart_by_their_tokens_too():
+    with MockServer() as server:
+        labels = set()
+        for weights in range(20):
+            server.weights = weights
+            labels.add((await describe(server)).identity["weights"])
+    assert len(labels) == 20
+
+
 async def test_identity_holds_the_reasoning_settings():
     choices = [{}, {"thinking": True}, {"thinking": False}, {"reasoning_effort": "low"}]
     with MockServer() as server:

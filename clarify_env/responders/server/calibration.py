@@ -2,50 +2,71 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Self, cast
 
 import msgspec
-import numpy as np
 import platformdirs
 from filelock import FileLock
-from numpy.typing import NDArray
 
 from clarify_env.chat import user
 from clarify_env.errors import LogprobsError
 from clarify_env.responders.base import Request
+from clarify_env.responders.server.logprobs import top_rows
+from clarify_env.responders.server.wire import Entry, NamedAlternative
+
+_Row = list[tuple[str, float]]
 
 _PROMPT = [user("Invent a name for a small harbour town, and say what it is known for.")]
 _COOL_TEMPERATURE = 0.5
+_WIDTH = 4  # With a spare, this suits servers that list at most five.
 # Mean difference, in nats, up to which two probes count as one model's. Batching moves them less.
 _SAME_MODEL_NATS = 0.25
 
-# At temperature 1 raw and tempered logprobs coincide. Four and a spare suit servers that allow five.
+# At temperature 1 raw and tempered logprobs coincide.
 PROBE_REQUESTS = [
-    Request(_PROMPT, n=1, temperature=temperature, max_tokens=8, seed=0, top_logprobs=4)
+    Request(_PROMPT, n=1, temperature=temperature, max_tokens=8, seed=0, top_logprobs=_WIDTH)
     for temperature in (1.0, _COOL_TEMPERATURE)
 ]
 
 
 class Probe(msgspec.Struct, frozen=True):
-    """The reply to a probe request: its tokens, and the descending top logprobs of each."""
+    """The reply to a probe request: its tokens, and for each the likeliest ones with their logprobs."""
 
     tokens: list[str]
-    rows: list[list[float | None]]
+    rows: list[_Row]
 
-    def shared_rows(self, other: "Probe") -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        """Read the entries of a `NamedCompletion`, refusing unfit logprobs."""
+        rows = []
+        for entry, top in zip(entries, top_rows(entries, _WIDTH), strict=True):
+            listed = cast(Sequence[NamedAlternative], entry.top_logprobs)
+            names = [item.token for item in sorted(listed, key=_descending)]
+            rows.append(
+                [(name, float(value)) for name, value in zip(names, top, strict=False) if value > -math.inf]
+            )
+        return cls([entry.token for entry in entries], rows)
+
+    def shared_rows(self, other: "Probe") -> Iterator[tuple[_Row, _Row]]:
         """The rows of both up to where their tokens part, as only those follow the same text."""
-        same = [ours == theirs for ours, theirs in zip(self.tokens, other.tokens, strict=False)]
-        length = same.index(False) + 1 if False in same else len(same)
-        ours, theirs = (np.array(probe.rows[:length], dtype=np.float64) for probe in (self, other))
-        return ours, theirs
+        for position, rows in enumerate(zip(self.rows, other.rows, strict=False)):
+            yield rows
+            if self.tokens[position] != other.tokens[position]:
+                return
 
     def distance(self, other: "Probe") -> float:
-        """The mean difference of the logprobs that can be compared."""
-        ours, theirs = self.shared_rows(other)
-        finite = np.isfinite(ours) & np.isfinite(theirs)
-        return float(np.abs(ours[finite] - theirs[finite]).mean())
+        """The mean difference in a token's logprob. One that a row lacks is taken to have just missed it."""
+        differences = []
+        for rows in self.shared_rows(other):
+            ours, theirs = map(dict, rows)
+            our_last, their_last = (row[-1][1] for row in rows)
+            for name in ours | theirs:
+                differences.append(abs(ours.get(name, our_last) - theirs.get(name, their_last)))
+        return fmean(differences)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +95,12 @@ class Calibration:
 
 def is_tempered(neutral: Probe, cool: Probe) -> bool:
     """Whether cooling widened the gaps between logprobs, as dividing logits by temperature does."""
-    ours, theirs = neutral.shared_rows(cool)
-    gaps = np.stack([ours[:, :1] - ours, theirs[:, :1] - theirs])
-    neutral_gap, cool_gap = gaps[:, np.isfinite(gaps).all(axis=0)].sum(axis=1)
-    return bool(cool_gap > neutral_gap / math.sqrt(_COOL_TEMPERATURE))  # halfway, on a log scale
+    neutral_gaps = cool_gaps = 0.0
+    for ours, theirs in neutral.shared_rows(cool):
+        last = min(len(ours), len(theirs)) - 1
+        neutral_gaps += ours[0][1] - ours[last][1]
+        cool_gaps += theirs[0][1] - theirs[last][1]
+    return cool_gaps > neutral_gaps / math.sqrt(_COOL_TEMPERATURE)  # halfway, on a log scale
 
 
 def label_weights(served_as: Sequence[object], probe: Probe) -> str:
@@ -104,3 +127,7 @@ def label_weights(served_as: Sequence[object], probe: Probe) -> str:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+def _descending(item: NamedAlternative) -> float:
+    return math.inf if item.logprob is None else -item.logprob

@@ -119,7 +119,7 @@ class Connection:
         except msgspec.ValidationError as error:
             problem = str(error)
         except json.JSONDecodeError:
-            if raw.lstrip()[:1] in (b"", b"{"):
+            if re.match(rb"\s*(\{|$)", raw):
                 raise PassingFaultError("the reply was cut off") from None
             problem = "it is not JSON"
         raise RefusedError(

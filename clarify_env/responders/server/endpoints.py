@@ -47,14 +47,14 @@ class Endpoints:
         """The most rollouts that one request yields, as far as is known."""
         return self._dialect.most_choices
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: Request, shape: type[Completion]) -> Completion:
         """One reply, with at least one choice and the choices in seed order."""
         dialect = initial = self._dialect
         while True:
             body = dialect.body(request)
             try:
                 reply = await self._connection.generate(
-                    f"{self._address.api}/chat/completions", Completion, body, _require_finished
+                    f"{self._address.api}/chat/completions", shape, body, _require_finished
                 )
                 break
             except RefusedError as refusal:

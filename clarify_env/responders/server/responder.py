@@ -24,7 +24,7 @@ from clarify_env.responders.server.endpoints import Endpoints
 from clarify_env.responders.server.logprobs import require_coverage, top_rows
 from clarify_env.responders.server.once import Once
 from clarify_env.responders.server.text import reply_text, token_texts
-from clarify_env.responders.server.wire import Choice, Completion
+from clarify_env.responders.server.wire import Choice, Completion, NamedCompletion
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
@@ -103,8 +103,8 @@ class ServerResponder(Responder):
 
         return [rollout(choice) for choice in choices[: request.n]]
 
-    async def _complete(self, request: Request) -> Completion:
-        reply = await (await self._endpoints()).complete(request)
+    async def _complete(self, request: Request, shape: type[Completion] = Completion) -> Completion:
+        reply = await (await self._endpoints()).complete(request, shape)
         if request.top_logprobs:
             require_coverage(reply)
         return reply
@@ -118,8 +118,8 @@ class ServerResponder(Responder):
         return len(tokenized.tokens), "<think>" in ending and "</think>" not in ending
 
     async def _probe(self, request: Request) -> Probe:
-        entries = ((await self._complete(request)).choices or [])[0].entries()
-        return Probe([entry.token for entry in entries], top_rows(entries, request.top_logprobs).tolist())
+        reply = await self._complete(request, NamedCompletion)
+        return Probe.of((reply.choices or [])[0].entries())
 
     async def _calibrate(self) -> Calibration:
         model = (await self._endpoints()).model

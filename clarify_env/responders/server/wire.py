@@ -5,6 +5,7 @@ numerous structs stay out of the garbage collector's sight, which is most of the
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,8 +33,8 @@ class Entry(Struct, gc=False):
 class Logprobs(Struct):
     """A choice's tokens. DeepSeek lists those of the reasoning apart."""
 
-    content: list[Entry] | None = None
-    reasoning_content: list[Entry] | None = None
+    content: Sequence[Entry] | None = None
+    reasoning_content: Sequence[Entry] | None = None
 
 
 class ReplyMessage(Struct):
@@ -55,7 +56,7 @@ class Choice(Struct):
     def entries(self) -> list[Entry]:
         """Every listed token, in the order generated."""
         listed = self.logprobs or Logprobs()
-        return (listed.reasoning_content or []) + (listed.content or [])
+        return [*(listed.reasoning_content or ()), *(listed.content or ())]
 
 
 class Usage(Struct):
@@ -68,8 +69,33 @@ class Usage(Struct):
 class Completion(Struct):
     """The reply of `/chat/completions`."""
 
-    choices: list[Choice] | None = None
+    choices: Sequence[Choice] | None = None
     usage: Usage | None = None
+
+
+class NamedAlternative(Alternative):
+    """An alternative with its text, which only probes can afford to read."""
+
+    token: str = ""
+
+
+class _NamedEntry(Entry):
+    top_logprobs: tuple[NamedAlternative, ...] | None = None
+
+
+class _NamedLogprobs(Logprobs):
+    content: Sequence[_NamedEntry] | None = None
+    reasoning_content: Sequence[_NamedEntry] | None = None
+
+
+class _NamedChoice(Choice):
+    logprobs: _NamedLogprobs | None = None
+
+
+class NamedCompletion(Completion):
+    """A reply whose alternatives are all `NamedAlternative`."""
+
+    choices: Sequence[_NamedChoice] | None = None
 
 
 class ServedModel(Struct):
