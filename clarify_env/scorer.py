@@ -18,8 +18,9 @@ from clarify_env.settings import Settings
 from clarify_env.templates import Templates
 
 DEFAULT_MAX_TOKENS = 32_768
-# The baseline leaves this much of the context unused, so that clarified rollouts can have the same cap.
-_CLARIFICATION_TOKENS = 256
+# The baseline leaves up to this much of the context unused, so clarified rollouts can have the same cap.
+_CLARIFICATION_TOKENS = 512
+_CHAT_MARKUP_TOKENS = 96
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +106,18 @@ class Scorer:
         if room < 1:
             context = (await self.responder.describe()).context
             raise ContextLengthError(f"This question does not fit the model's context of {context:,} tokens.")
-        return min(wanted, room - min(_CLARIFICATION_TOKENS, room // 2))
+        return min(wanted, room - min(_CLARIFICATION_TOKENS, room // 3))
 
     async def _room(self, prompt: str) -> int | None:
         context = (await self.responder.describe()).context
         if context is None:
             return None
         # No token is shorter than a byte, so a prompt far from the limit needs no counting.
-        at_most = len(prompt.encode(errors="replace")) + _CLARIFICATION_TOKENS
-        if at_most + _CLARIFICATION_TOKENS + (self.settings.max_tokens or DEFAULT_MAX_TOKENS) <= context:
-            return context - at_most
-        return context - (await self.responder.count_tokens([user(prompt)]) or at_most)
+        size = len(prompt.encode(errors="replace"))
+        if size + 2 * _CLARIFICATION_TOKENS + (self.settings.max_tokens or DEFAULT_MAX_TOKENS) <= context:
+            return context - size - _CLARIFICATION_TOKENS
+        counted = await self.responder.count_tokens([user(prompt)])
+        return context - (counted or size // 2 + _CHAT_MARKUP_TOKENS)  # A cautious guess, if it cannot count.
 
     def _next_wave(self, baseline: Sequence[Peaks], drawn: Sequence[Peaks]) -> int:
         if self.settings.adaptive:

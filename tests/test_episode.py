@@ -85,7 +85,7 @@ async def test_turns_and_episodes_never_share_a_rollout_seed():
     assert len(set(seeds)) == len(seeds) == 16 * 61
 
 
-@pytest.mark.parametrize(("context", "cap"), [(None, 32_768), (100_000, 32_768), (1000, 1000 - 15 - 256)])
+@pytest.mark.parametrize(("context", "cap"), [(None, 32_768), (100_000, 32_768), (8192, 8192 - 15 - 512)])
 async def test_baseline_and_clarified_rollouts_share_one_cap(context, cap):
     episode, responder = await start(responder=ScriptedResponder(context=context))
     await episode.step("helpful " * 50)
@@ -104,8 +104,8 @@ async def test_what_does_not_fit_the_context_is_refused():
     episode, _ = await start("word " * 1000, ScriptedResponder(context=1000))
     with pytest.raises(ContextLengthError):
         await episode.step("helpful")
-    episode, _ = await start(responder=ScriptedResponder(context=1000))
-    assert "too long for the model's context" in (await episode.step("x " * 290)).observation
+    episode, _ = await start(responder=ScriptedResponder(context=1000), max_clarification_chars=999)
+    assert "too long for the model's context" in (await episode.step("x " * 400)).observation
 
 
 @pytest.mark.parametrize(
