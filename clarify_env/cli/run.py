@@ -1,5 +1,6 @@
 """`clarify-env run`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +49,7 @@ def play_run(
     split: "Split" = "all",
     limit: int | None,
     seed: int,
+    on_episode: Callable[["Run", int], None] = lambda run, index: None,
     **agent_sampling: Any,
 ) -> "Run":
     """Load the agent, and play or resume the run behind a progress bar."""
@@ -62,7 +64,7 @@ def play_run(
             folder = out or config.default_folder()
             stderr.print(inert(f"Run folder: {folder}"), soft_wrap=True)
             with progress("Episodes") as update:
-                return await run_episodes(env, player, config, folder, limit, update)
+                return await run_episodes(env, player, config, folder, limit, update, on_episode)
 
     return asyncio.run(play())
 

@@ -3,11 +3,13 @@
 from typing import Any
 
 import gymnasium
+from gymnasium.error import ResetNeeded
 
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.envs.loop import BackgroundLoop
 from clarify_env.envs.space import UnicodeText
 from clarify_env.episode import Episode, Info
+from clarify_env.errors import SettingsError
 from clarify_env.questions import QuestionSource
 from clarify_env.responders import Responder
 from clarify_env.settings import DEFAULT_MODEL
@@ -38,18 +40,26 @@ class ClarifyEnv(gymnasium.Env[str, str]):
     ## Arguments
     - `responder`: a model string or a `Responder`.
     - `questions`: anything that `load_questions` takes.
+    - `render_mode`: `"human"` prints each turn's curves and verdict; with `"ansi"`, `render` returns them.
     - `cache_dir`, `templates`, `reward_fn`, and any field of `Settings` or `ModelOptions`.
 
     ## Version history
     - v0: the first version.
     """
 
+    metadata = {"render_modes": ["human", "ansi"], "render_fps": 1}  # noqa: RUF012  (Gymnasium's own form)
+
     def __init__(
         self,
         responder: str | Responder = DEFAULT_MODEL,
         questions: QuestionSource = "sample",
+        *,
+        render_mode: str | None = None,
         **settings: Any,
     ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise SettingsError(f"render_mode={render_mode!r} is not valid. Use 'human', 'ansi' or None.")
+        self.render_mode = render_mode
         self.observation_space = UnicodeText()
         self.action_space = UnicodeText()
         self.core = AsyncClarifyEnv(responder, questions, **settings)
@@ -65,7 +75,21 @@ class ClarifyEnv(gymnasium.Env[str, str]):
         return self._loop.run(self.core.start(*self.core.draw(self.np_random, options)))
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
-        return self._loop.run(self.core.step(action))
+        step = self._loop.run(self.core.step(action))
+        if self.render_mode == "human":
+            self.render()
+        return step
+
+    def render(self) -> Any:
+        """Show the question and the latest turn as `clarify-env replay --plain` does."""
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() does nothing without a render_mode: 'human' or 'ansi'.")
+            return None
+        if self.episode is None:
+            raise ResetNeeded("Call reset() before render().")
+        from clarify_env.view.printing import render_latest
+
+        return render_latest(self.episode, as_text=self.render_mode == "ansi")
 
     def close(self) -> None:
         self._loop.close()

@@ -33,12 +33,18 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+def unpack_dialogue(frame: bytes) -> Dialogue:
+    """Decode a dialogue's frame of the traces file."""
+    return msgspec.msgpack.decode(zstandard.decompress(frame), type=Dialogue)
+
+
 class Run:
     """A run's config and episode lines. Traces stay on disk until they are asked for."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.episodes: list[EpisodeRecord] = []
+        self.torn = False  # Whether the last line is unfinished: being written, or cut by a kill.
         self._offset = self._lines = 0
         if not (self.path / CONFIG).is_file():
             found = f"it has no {CONFIG}" if self.path.is_dir() else "there is no such folder"
@@ -58,7 +64,8 @@ class Run:
         with storage_errors(f"read {path}"), path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
-                if not line.endswith(b"\n"):
+                self.torn = not line.endswith(b"\n")
+                if self.torn:
                     break
                 try:
                     self.episodes += _episode_decoder.decode_lines(line)
@@ -80,9 +87,7 @@ class Run:
 
     def dialogue(self, episode: EpisodeRecord) -> Dialogue:
         """The instruction, and each turn's whole action and exact feedback."""
-        return self._load(
-            episode.dialogue, lambda b: msgspec.msgpack.decode(zstandard.decompress(b), type=Dialogue)
-        )
+        return self._load(episode.dialogue, unpack_dialogue)
 
     def _load(self, span: Span, decode: Callable[[bytes], T]) -> T:
         path, (offset, size) = self.path / TRACES, span

@@ -1,0 +1,110 @@
+"""Lines and markers drawn by plotext, as Rich text of a known geometry."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from rich.color import Color
+from rich.text import Text
+
+LINE = "braille"
+
+
+class Series(NamedTuple):
+    """Points to draw with a marker, which is `LINE` or one character."""
+
+    x: Any
+    y: Any
+    colour: str
+    marker: str = LINE
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A plot `width` by `height` cells, with its y labels in a left `margin` and its x labels below."""
+
+    width: int
+    height: int
+    margin: int
+    x_limits: tuple[float, float]
+    y_limits: tuple[float, float]
+
+    @property
+    def columns(self) -> int:
+        """The width of the plotted area."""
+        return max(self.width - self.margin, 2)
+
+    def column(self, x: float) -> int:
+        """The cell, counted from the left edge, in which plotext draws this x."""
+        low, high = self.x_limits
+        return self.margin + math.floor(0.5 + (self.columns - 1) * (x - low) / (high - low))
+
+    def x_at(self, column: int) -> float:
+        """The inverse of `column`."""
+        low, high = self.x_limits
+        return low + (high - low) * (column - self.margin) / (self.columns - 1)
+
+    def draw(self, series: Sequence[Series], x_label: Callable[[float], str], muted: str) -> list[Text]:
+        """The rows of the plot, and then the row of x labels. Later series cover earlier ones."""
+        import plotext  # Slow to import, and a list of episodes may need no plot.
+
+        rows = max(self.height - 1, 2)
+        plotext.clear_figure()
+        plotext.limit_size(False, False)
+        plotext.plot_size(self.columns, rows)
+        plotext.theme("clear")
+        plotext.frame(False)
+        plotext.xticks([])
+        plotext.yticks([])
+        plotext.xlim(*self.x_limits)
+        plotext.ylim(*self.y_limits)
+        for x, y, colour, marker in series:
+            plotext.plot(*self._thinned(x, y), marker=marker, color=_for_plotext(colour))
+        plotted = Text.from_ansi(plotext.build()).split(allow_blank=True)[:rows]
+        labelled = zip(self._y_labels(rows), plotted, strict=True)
+        return [
+            *(Text.assemble((y, muted), row) for y, row in labelled),
+            Text(self._x_labels(x_label), muted),
+        ]
+
+    def _thinned(self, x: Any, y: Any) -> tuple[list[float], list[float]]:
+        """At most one point for each column of dots: the highest, so that no peak is lost."""
+        x, y = np.asarray(x), np.asarray(y)
+        parts = min(len(x), math.ceil(2 * (self.column(x[-1]) - self.column(x[0]) + 1)))
+        starts = np.arange(parts) * len(x) // parts
+        middles = (starts + np.append(starts[1:], len(x)) - 1) // 2
+        return x[middles].tolist(), np.maximum.reduceat(y, starts).tolist()
+
+    def _y_labels(self, rows: int) -> list[str]:
+        low, high = self.y_limits
+        labels = ["│"] * rows
+        for tick in round_ticks(low, high, max(3, rows // 2)):
+            labels[rows - 1 - round((rows - 1) * (tick - low) / (high - low))] = f"{tick:g} ┤"
+        return [label.rjust(self.margin) for label in labels]
+
+    def _x_labels(self, label: Callable[[float], str]) -> str:
+        row = ""
+        for tick in round_ticks(*self.x_limits, max(2, self.columns // 12)):
+            text = label(tick)
+            start = min(self.column(tick) - len(text) // 2, self.width - len(text))
+            if text and start > len(row):
+                row = row.ljust(start) + text
+        return row
+
+
+def round_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers that divide a range into at most `most` steps.
+
+    >>> round_ticks(0, 1.3, 3), round_ticks(-230, 0, 3)
+    ([0.0, 0.5, 1.0], [-200, -100, 0])
+    """
+    least = (high - low) / most
+    step = next(s for m in (1, 2, 5, 10) if (s := m * 10 ** math.floor(math.log10(least))) >= least)
+    return [round(i * step, 10) for i in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
+
+
+def _for_plotext(colour: str) -> object:
+    parsed = Color.parse(colour)
+    return tuple(parsed.triplet) if parsed.triplet else parsed.number or "default"
