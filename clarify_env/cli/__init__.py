@@ -8,8 +8,11 @@ import typer
 from clarify_env.cli.check import check
 from clarify_env.cli.demo import demo
 from clarify_env.cli.output import print_error, stderr
+from clarify_env.cli.play import play
+from clarify_env.cli.replay import replay
 from clarify_env.cli.rescore import rescore
 from clarify_env.cli.run import run
+from clarify_env.cli.train import train
 from clarify_env.errors import ClarifyError
 
 app = typer.Typer(
@@ -18,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, check, rescore):
+for command in (demo, run, check, rescore, replay, play, train):
     app.command()(command)
 
 
