@@ -13,12 +13,16 @@ LINE = "braille"
 
 
 class Series(NamedTuple):
-    """Points to draw with a marker, which is `LINE` or one character."""
+    """Points to draw with a marker, which is `LINE` or one character.
+
+    Where many points share a column of dots, it shows their highest if `keep_peaks`, and else their mean.
+    """
 
     x: Any
     y: Any
     colour: str
     marker: str = LINE
+    keep_peaks: bool = True
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,8 @@ class Canvas:
         plotext.yticks([])
         plotext.xlim(*self.x_limits)
         plotext.ylim(*self.y_limits)
-        for x, y, colour, marker in series:
-            plotext.plot(*self._thinned(x, y), marker=marker, color=_for_plotext(colour))
+        for x, y, colour, marker, keep_peaks in series:
+            plotext.plot(*self._thinned(x, y, keep_peaks), marker=marker, color=_for_plotext(colour))
         plotted = Text.from_ansi(plotext.build()).split(allow_blank=True)[:rows]
         labelled = zip(self._y_labels(rows), plotted, strict=True)
         return [
@@ -69,19 +73,20 @@ class Canvas:
             Text(self._x_labels(x_label), muted),
         ]
 
-    def _thinned(self, x: Any, y: Any) -> tuple[list[float], list[float]]:
-        """At most one point for each column of dots: the highest, so that no peak is lost."""
+    def _thinned(self, x: Any, y: Any, keep_peaks: bool) -> tuple[list[float], list[float]]:
         x, y = np.asarray(x), np.asarray(y)
-        parts = min(len(x), math.ceil(2 * (self.column(x[-1]) - self.column(x[0]) + 1)))
+        parts = min(len(x), 2 * (self.column(x[-1]) - self.column(x[0]) + 1))
         starts = np.arange(parts) * len(x) // parts
-        middles = (starts + np.append(starts[1:], len(x)) - 1) // 2
-        return x[middles].tolist(), np.maximum.reduceat(y, starts).tolist()
+        counts = np.diff(starts, append=len(x))
+        heights = np.maximum.reduceat(y, starts) if keep_peaks else np.add.reduceat(y, starts) / counts
+        return (np.add.reduceat(x, starts) / counts).tolist(), heights.tolist()
 
     def _y_labels(self, rows: int) -> list[str]:
         low, high = self.y_limits
+        decimals = 2 if high - low > 0.1 else 3
         labels = ["│"] * rows
-        for tick in round_ticks(low, high, max(3, rows // 2)):
-            labels[rows - 1 - round((rows - 1) * (tick - low) / (high - low))] = f"{tick:g} ┤"
+        for row in range(0, rows, 2):
+            labels[row] = f"{high - (high - low) * row / (rows - 1):z.{decimals}f} ┤"
         return [label.rjust(self.margin) for label in labels]
 
     def _x_labels(self, label: Callable[[float], str]) -> str:
@@ -103,6 +108,11 @@ def round_ticks(low: float, high: float, most: int) -> list[float]:
     least = (high - low) / most
     step = next(s for m in (1, 2, 5, 10) if (s := m * 10 ** math.floor(math.log10(least))) >= least)
     return [round(i * step, 10) for i in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
+
+
+def whole_number(x: float) -> str:
+    """The label of a tick on an axis that counts things."""
+    return f"{x:,.0f}" if x == round(x) else ""
 
 
 def _for_plotext(colour: str) -> object:

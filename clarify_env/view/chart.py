@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from clarify_env.view.canvas import LINE, Canvas, Series
+from clarify_env.view.canvas import LINE, Canvas, Series, whole_number
 from clarify_env.view.curves import Alignment, Curve, mean_curve
 from clarify_env.view.palette import Palette, Side
 from clarify_env.view.transcript import Sides
@@ -62,9 +62,7 @@ class EntropyChart:
         return "·" if side == "baseline" and not self.palette.coloured else LINE
 
     def _x_label(self, x: float) -> str:
-        if self.alignment is Alignment.RELATIVE:
-            return f"{x:.0%}"
-        return f"{x:,.0f}" if x == round(x) else ""
+        return f"{x:.0%}" if self.alignment is Alignment.RELATIVE else whole_number(x)
 
     def _ruler(self, side: Side, curve: Curve, canvas: Canvas) -> Text:
         key = "⠒" if self._marker(side) == LINE else self._marker(side)

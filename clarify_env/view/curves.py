@@ -111,7 +111,7 @@ def mean_curve(traces: Sequence[Trace], alignment: Alignment) -> Curve:
         length = trace.length
         places = alignment.place(np.arange(1.0, length + 1), length)
         curves.append(np.interp(x, places, trace.smoothed, beyond, beyond))
-        early = alignment.place(np.array([1, trace.early_end, trace.early_position]), length)
+        early = alignment.place(np.array([0, trace.early_end, trace.early_position]), length)
         late = alignment.place(np.array([trace.late_start, length, trace.late_position]), length)
         stages.append([[*early, trace.peaks.early_height], [*late, trace.peaks.late_height]])
     early, late = np.mean(stages, axis=0).tolist()

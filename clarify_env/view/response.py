@@ -10,8 +10,9 @@ from rich.segment import Segment
 from rich.style import Style
 
 from clarify_env.terminal import printable
-from clarify_env.view.curves import Trace
-from clarify_env.view.palette import Palette
+from clarify_env.view.chart import PEAK_MARKERS
+from clarify_env.view.palette import Palette, Side
+from clarify_env.view.transcript import Transcript
 
 GUTTER = 2
 _QUOTED, _CURSOR = Style(underline=True), Style(reverse=True, bold=True)
@@ -20,19 +21,20 @@ _QUOTED, _CURSOR = Style(underline=True), Style(reverse=True, bold=True)
 class Response:
     """Tokens count from 0 here. Lines are styled on demand, so a long response costs little to open.
 
-    The gutter marks the lines of the peaks and of the `quoted` tokens, which are also underlined.
+    The gutter marks the lines of the peaks and of the tokens that feedback quoted, which are also underlined.
     """
 
     def __init__(
-        self, trace: Trace, quoted: range, markers: str, top_logprobs: int, width: int, palette: Palette
+        self, transcript: Transcript, turn: int, side: Side, rollout: int, width: int, palette: Palette
     ) -> None:
+        trace, markers = transcript.sides(turn)[side][rollout], PEAK_MARKERS[side]
         text = printable("".join(trace.rollout.tokens))
         self._text = text.replace("\n", "↵")
         self._token_starts = [0, *accumulate(map(len, trace.rollout.tokens))]
         self._line_starts = line_starts(text, max(width - GUTTER, 2))
-        shares = trace.rollout.entropy / math.log(top_logprobs)
+        shares = trace.rollout.entropy / math.log(transcript.settings.top_logprobs)
         self._heat = np.clip(shares * len(palette.heat), 0, len(palette.heat) - 1).astype(int)
-        self._quoted, self._palette = quoted, palette
+        self._quoted, self._palette = transcript.quoted(turn, side, rollout), palette
         self._peaks = {
             self.line_of(trace.late_position - 1): markers[1],
             self.line_of(trace.early_position - 1): markers[0],
@@ -63,8 +65,8 @@ class Response:
     def line(self, line: int, cursor: int | None = None) -> list[Segment]:
         """One line, with its gutter."""
         pieces = self._pieces(line)
-        bar = "┃" if any(token in self._quoted for token, _ in pieces) else " "
-        segments = [Segment(self._peaks.get(line, bar).ljust(GUTTER))]
+        bar = "▎" if any(token in self._quoted for token, _ in pieces) else " "
+        segments = [Segment(self._peaks.get(line, " ") + bar)]
         for token, piece in pieces:
             style = self._palette.heat[self._heat[token]]
             style += _QUOTED if token in self._quoted else None

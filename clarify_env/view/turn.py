@@ -22,6 +22,11 @@ def passage(label: str, text: str, palette: Palette, style: str = "") -> Text:
     return Text.assemble((label, f"bold {palette.muted}"), "\n", inert(text, style), "\n")
 
 
+def one_line(text: str, style: str = "") -> Text:
+    """Someone's words with their line breaks closed up."""
+    return inert(" ".join(text.split()), style)
+
+
 def question_passage(transcript: Transcript, palette: Palette) -> Text:
     """The question with its options."""
     return passage("Question", lettered(transcript.record.question), palette)
@@ -51,7 +56,7 @@ def episode_title(transcript: Transcript, number: int | None = None) -> str:
     """What tells an episode from the others."""
     record = transcript.record
     step = "" if record.step is None else f" · step {record.step}"
-    return f"Episode{f' {number}' if number else ''}{step} · {' '.join(record.question.id.split())}"
+    return f"Episode{f' {number}' if number else ''}{step} · {record.question.id}"
 
 
 @group()
@@ -82,6 +87,6 @@ def episode_view(
     transcript: Transcript, turns: Iterable[RenderableType], palette: Palette, number: int | None = None
 ) -> Group:
     """The title and the question, and then the given views of turns."""
-    title = inert(episode_title(transcript, number), "bold")
+    title = one_line(episode_title(transcript, number), "bold")
     rule = Rule(title, characters="━", align="left", style=palette.muted)
     return Group(rule, question_passage(transcript, palette), *turns, *error_passages(transcript, palette))

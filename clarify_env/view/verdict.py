@@ -10,7 +10,7 @@ from clarify_env.terminal import inert
 from clarify_env.view.palette import SIDES, Palette
 from clarify_env.view.transcript import Transcript
 
-OUTCOMES: dict[FeedbackKind, str] = {
+_HEADLINES: dict[FeedbackKind, str] = {
     "none": "Qualified",
     "early": "Early test failed",
     "late": "Late test failed",
@@ -32,7 +32,7 @@ def token_change(baseline: SampleRecord, clarified: SampleRecord) -> float:
 def verdict_text(transcript: Transcript, turn: int, palette: Palette) -> Text:
     """A headline, and for a scored turn one line for each comparison."""
     record, baseline = transcript.record.turns[turn], transcript.record.baseline
-    headline = mark(record.feedback_kind == "none", palette, OUTCOMES[record.feedback_kind])
+    headline = mark(record.feedback_kind == "none", palette, _HEADLINES[record.feedback_kind])
     headline.append(f"  reward {record.reward:g}", "bold")
     if not (record.verdict and record.sample and baseline):
         return headline + inert(f"  {record.problem}")
