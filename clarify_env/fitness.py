@@ -49,7 +49,7 @@ async def assess(responder: Responder, settings: Settings) -> Fitness:
     info, findings = None, []
     try:
         info = await responder.describe()
-        findings.append(Finding("model", "ok", f"{info.name} answers."))
+        findings.append(Finding("model", "ok", info.name))
         async for finding in _findings(responder, info, settings):
             findings.append(finding)
     except ResponderError as error:

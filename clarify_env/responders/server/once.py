@@ -1,4 +1,4 @@
-"""Asking a server each thing once, however many episodes want to know."""
+"""Reaching or loading a model once, however many episodes ask together."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

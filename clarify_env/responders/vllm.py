@@ -1,0 +1,134 @@
+"""vLLM in this process. Its asynchronous engine batches the rollouts of concurrent episodes."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+# vLLM reads these as it is imported. Its log would otherwise mix with results on standard output.
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
+os.environ.setdefault("VLLM_LOGGING_LEVEL", "WARNING")
+os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
+
+import numpy as np
+from numpy.typing import NDArray
+from transformers import AutoTokenizer
+from vllm import AsyncEngineArgs, SamplingParams
+from vllm.inputs import tokens_input
+from vllm.sampling_params import RequestOutputKind
+from vllm.utils import random_uuid
+from vllm.v1.engine.async_llm import AsyncLLM
+
+from clarify_env.chat import Message, user
+from clarify_env.entropy import token_entropy
+from clarify_env.errors import ClarifyError, LogprobsError, ResponderError
+from clarify_env.responders.base import ModelInfo, Request, Responder
+from clarify_env.responders.server.once import Once
+from clarify_env.responders.tokenizer import ChatFormat, checkpoint_fingerprint
+from clarify_env.rollout import Rollout
+from clarify_env.settings import ModelOptions
+
+
+class VllmResponder(Responder):
+    """A model from the Hugging Face Hub or a folder. At most `concurrency` requests run together."""
+
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self._name = name
+        self._options = options
+        self._engine: AsyncLLM | None = None
+        self._load = Once(self._start_in_background)
+        self._slots = asyncio.Semaphore(options.concurrency)
+
+    async def describe(self) -> ModelInfo:
+        _, _, info = await self._load()
+        return info
+
+    async def count_tokens(self, messages: Sequence[Message]) -> int:
+        _, chat, _ = await self._load()
+        return len(chat.encode(messages))
+
+    async def sample(self, request: Request) -> list[Rollout]:
+        if request.temperature == 0 and request.n > 1:  # vLLM refuses to draw the same rollout twice.
+            return await self.sample(replace(request, n=1)) * request.n
+        engine, chat, _ = await self._load()
+        prompt, k = chat.prompt_for(request), request.top_logprobs
+        try:
+            async with self._slots:
+                stream = engine.generate(tokens_input(prompt), _sampling_params(request), random_uuid())
+                [result] = [output async for output in stream]
+        except Exception as error:
+            raise ResponderError(f"vLLM failed to generate: {error.__cause__ or error}") from error
+        outputs = sorted(result.outputs, key=lambda output: output.index)
+        endings = [output.finish_reason for output in outputs]
+        if len(outputs) != request.n or not set(endings) <= {"stop", "length"}:
+            raise ResponderError(f"vLLM did not finish all {request.n} rollouts. They ended with {endings}.")
+        return [
+            chat.rollout(prompt, output.token_ids, _entropy(output, k) if k else None, cut=ending == "length")
+            for output, ending in zip(outputs, endings, strict=True)
+        ]
+
+    async def aclose(self) -> None:
+        engine, self._engine = self._engine, None
+        self._load = Once(self._start_in_background)
+        if engine is not None:
+            engine.shutdown()
+
+    async def _start_in_background(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
+        try:
+            return await asyncio.to_thread(self._start)
+        except ClarifyError:
+            raise
+        except Exception as error:
+            raise ResponderError(f"vLLM cannot load {self._name}: {error}") from error
+
+    def _start(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
+        tokenizer = AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
+        # A template that will not do is refused now, and not after minutes of loading.
+        template = ChatFormat(tokenizer, self._options, None).render([user("")])
+        engine = self._engine = AsyncLLM.from_engine_args(
+            AsyncEngineArgs(
+                model=self._name,
+                dtype=self._options.dtype,
+                trust_remote_code=False,
+                max_model_len=-1,  # the model's own, or as much of it as memory holds
+                generation_config="vllm",
+                logprobs_mode="raw_logprobs",
+                max_logprobs=-1,
+                disable_log_stats=True,
+                enforce_eager=os.environ.get("TORCHDYNAMO_DISABLE") == "1",  # or it fails to compile
+            )
+        )
+        context = engine.model_config.max_model_len
+        identity = {
+            "backend": "vllm",
+            "checkpoint": checkpoint_fingerprint(self._name),
+            "dtype": str(engine.model_config.dtype).removeprefix("torch."),
+            "template": template,
+        }
+        info = ModelInfo(Path(self._name).name, context, identity | self._options.template_switches())
+        return engine, ChatFormat(tokenizer, self._options, context), info
+
+
+def _sampling_params(request: Request) -> SamplingParams:
+    """The class's own defaults are no top-k, top-p, min-p or penalty, and choice i gets seed + i."""
+    return SamplingParams(
+        n=request.n,
+        temperature=request.temperature,
+        max_tokens=request.max_tokens,
+        seed=request.seed,
+        logprobs=request.top_logprobs or None,
+        flat_logprobs=True,
+        detokenize=False,
+        output_kind=RequestOutputKind.FINAL_ONLY,
+    )
+
+
+def _entropy(output: Any, k: int) -> NDArray[np.float32]:
+    """Flat logprobs hold, for each position, the sampled token and then the top k."""
+    rows = np.reshape(output.logprobs.logprobs, (len(output.token_ids), k + 1))[:, 1:]
+    if not np.isfinite(rows.max(axis=1)).all():
+        raise LogprobsError("The model's logprobs are not finite. It may overflow: try another dtype.")
+    return token_entropy(rows, k)

@@ -1,0 +1,2 @@
+# The search for doctests would import it, and only the integration environment has `gguf`.
+collect_ignore = ["gguf_export.py"]
