@@ -1,5 +1,6 @@
 """`clarify-env replay`."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +10,8 @@ import typer
 from clarify_env.cli.output import stderr, stdout
 from clarify_env.errors import SettingsError
 from clarify_env.terminal import inert
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 ThemeOption = Annotated[Literal["dark", "light"], typer.Option(help="The colours to start in.")]
 
@@ -24,6 +27,9 @@ def replay(
     theme: ThemeOption = "dark",
 ) -> None:
     """See why each episode was or was not rewarded. It needs no model, and follows a run in progress."""
+    printing = plain or not interactive()
+    if not printing:  # Loading makes many objects and no garbage, so collecting only delays the first screen.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from clarify_env.view.catalog import Catalog
     from clarify_env.view.curves import Alignment
 
@@ -38,7 +44,7 @@ def replay(
 
         export_episode(chosen.transcript(), export, chosen.number, alignment, theme)
         stderr.print(inert(f"Saved episode {chosen.number} in {export}"), soft_wrap=True)
-    elif plain or not interactive():
+    elif printing:
         from clarify_env.view.printing import print_catalog, print_episode
 
         if chosen:
@@ -49,6 +55,7 @@ def replay(
         from clarify_env.view.tui.app import ReplayApp
 
         app = ReplayApp(catalog, chosen, alignment, theme)
+        gc.freeze()  # No key should wait for a collection that walks the whole catalog.
         app.run()
         raise typer.Exit(app.return_code or 0)
 

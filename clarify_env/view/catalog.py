@@ -47,8 +47,7 @@ class Entry(NamedTuple):
 
 
 OUTCOMES = ("qualified", "early", "late", "format", "error")
-ORDERS: dict[str, Callable[[Entry], float | str | None]] = {
-    "number": lambda entry: entry.number,
+_SORT_KEYS: dict[str, Callable[[Entry], float | str | None]] = {
     "step": lambda entry: entry.record.step,
     "reward": lambda entry: entry.record.reward,
     "turns": lambda entry: len(entry.record.turns),
@@ -92,7 +91,9 @@ class Catalog:
         entries = [entry for entry in self.entries if entry.outcome == outcome] if outcome else self.entries
         if words := search.casefold().split():
             entries = [entry for entry in entries if entry.mentions(words)]
-        values = list(map(ORDERS[order], entries))
+        if order == "number":
+            return entries[:: -1 if reverse else 1]
+        values = list(map(_SORT_KEYS[order], entries))
         known = sorted(((v, i) for i, v in enumerate(values) if v is not None), reverse=reverse)
         return [entries[i] for _, i in known] + [entries[i] for i, v in enumerate(values) if v is None]
 

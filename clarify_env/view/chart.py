@@ -59,7 +59,7 @@ class EntropyChart:
             yield row
 
     def _marker(self, side: Side) -> str:
-        return "·" if side == "baseline" and not self.palette.coloured else LINE
+        return "•" if side == "baseline" and not self.palette.coloured else LINE
 
     def _x_label(self, x: float) -> str:
         return f"{x:.0%}" if self.alignment is Alignment.RELATIVE else whole_number(x)

@@ -33,11 +33,11 @@ def question_passage(transcript: Transcript, palette: Palette) -> Text:
 
 
 def action_passages(transcript: Transcript, turn: int, palette: Palette, *, whole: bool = True) -> list[Text]:
-    """The clarification, after the agent's `whole` output if that holds anything more."""
+    """The clarification, and the agent's `whole` output if that holds anything more."""
     action = transcript.dialogue.exchanges[turn].action
     clarification = transcript.record.turns[turn].clarification
     output = [passage("Agent's output", action, palette)] if whole and action.strip() != clarification else []
-    return [*output, passage("Clarification", clarification, palette, palette.clarified)]
+    return [passage("Clarification", clarification, palette, palette.clarified), *output]
 
 
 def feedback_passage(transcript: Transcript, turn: int, palette: Palette) -> Text:

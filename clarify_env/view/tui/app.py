@@ -17,6 +17,7 @@ from clarify_env.view.tui.episode_page import EpisodePage
 from clarify_env.view.tui.keys import KeyBar, key, key_help
 from clarify_env.view.tui.list_page import ListPage
 from clarify_env.view.tui.notices import errors_shown, tell
+from clarify_env.view.tui.page import Page
 from clarify_env.view.tui.reader import Reader
 from clarify_env.view.tui.themes import palette_of, textual_theme, theme_of
 from clarify_env.view.turn import passage
@@ -79,7 +80,7 @@ class ReplayApp(App[None]):
                 self.list_page.redraw()
             self._follower.resume()
 
-    def turn_to(self, page: ListPage | EpisodePage) -> None:
+    def turn_to(self, page: Page) -> None:
         """Show one of the two pages."""
         self.episode_page.inspector.pause()
         for other in (self.list_page, self.episode_page):

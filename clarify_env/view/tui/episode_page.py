@@ -6,7 +6,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
 from clarify_env.view import turn as passages
@@ -16,12 +16,13 @@ from clarify_env.view.tui.inspector import Inspector
 from clarify_env.view.tui.keys import clickable, key
 from clarify_env.view.tui.label import Line
 from clarify_env.view.tui.notices import errors_shown
+from clarify_env.view.tui.page import Page
 from clarify_env.view.tui.reader import Reader
 from clarify_env.view.tui.themes import palette_of
 from clarify_env.view.verdict import mark
 
 
-class EpisodePage(Vertical, can_focus=True):
+class EpisodePage(Page):
     """On a wide screen the dialogue stands beside the chart. On a narrow one, two lines stand for it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

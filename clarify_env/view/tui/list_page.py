@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Static
 
@@ -18,6 +18,7 @@ from clarify_env.view.figures import OutcomeBars, RewardChart
 from clarify_env.view.summary import summary_lines
 from clarify_env.view.tui.keys import clickable, key
 from clarify_env.view.tui.label import Line
+from clarify_env.view.tui.page import Page
 from clarify_env.view.tui.table import COLUMNS, EpisodeTable
 from clarify_env.view.tui.themes import palette_of
 from clarify_env.view.turn import one_line
@@ -35,7 +36,7 @@ class _Search(Input):
         await self.action_submit()
 
 
-class ListPage(Vertical, can_focus=True):
+class ListPage(Page):
     """Filters, searches and sorts a catalog."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
