@@ -9,8 +9,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path, monkeypatch):
+def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CLARIFY_CACHE_DIR", str(tmp_path / "default-cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from tokenizers.decoders import DecodeStream
 from transformers.utils.hub import cached_file
 
-from clarify_env.chat import Message, defuse
+from clarify_env.chat import Message, defuse, user
 from clarify_env.errors import ContextLengthError, SettingsError
-from clarify_env.responders.base import Request
+from clarify_env.responders.base import ModelInfo, Request
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
@@ -39,6 +39,16 @@ class ChatFormat:
                 raise SettingsError(
                     f"The chat template of {tokenizer.name_or_path} has no use for {switch}. Leave it unset."
                 )
+
+    def model_info(self, name_or_folder: str, backend: str, checkpoint: str, dtype: object) -> ModelInfo:
+        """What identifies an embedded model. Some templates hold today's date, so one is rendered."""
+        identity = {
+            "backend": backend,
+            "checkpoint": checkpoint,
+            "dtype": str(dtype).removeprefix("torch."),
+            "template": self.render([user("")]),
+        }
+        return ModelInfo(Path(name_or_folder).absolute().name, self._context, identity | self._switches)
 
     def render(self, messages: Sequence[Message]) -> str:
         """The chat as the model reads it, ready for the assistant's reply."""

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 # vLLM reads these as it is imported. Its log would otherwise mix with results on standard output.
@@ -22,11 +21,11 @@ from vllm.sampling_params import RequestOutputKind
 from vllm.utils import random_uuid
 from vllm.v1.engine.async_llm import AsyncLLM
 
-from clarify_env.chat import Message, user
+from clarify_env.chat import Message
+from clarify_env.concurrency import Once
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import ClarifyError, LogprobsError, ResponderError
 from clarify_env.responders.base import ModelInfo, Request, Responder
-from clarify_env.responders.server.once import Once
 from clarify_env.responders.tokenizer import ChatFormat, checkpoint_fingerprint
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
@@ -86,8 +85,7 @@ class VllmResponder(Responder):
 
     def _start(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
         tokenizer = AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
-        # A template that will not do is refused now, and not after minutes of loading.
-        template = ChatFormat(tokenizer, self._options, None).render([user("")])
+        ChatFormat(tokenizer, self._options, None)  # Refuses a template now, not after minutes of loading.
         engine = self._engine = AsyncLLM.from_engine_args(
             AsyncEngineArgs(
                 model=self._name,
@@ -101,15 +99,9 @@ class VllmResponder(Responder):
                 enforce_eager=os.environ.get("TORCHDYNAMO_DISABLE") == "1",  # or it fails to compile
             )
         )
-        context = engine.model_config.max_model_len
-        identity = {
-            "backend": "vllm",
-            "checkpoint": checkpoint_fingerprint(self._name),
-            "dtype": str(engine.model_config.dtype).removeprefix("torch."),
-            "template": template,
-        }
-        info = ModelInfo(Path(self._name).name, context, identity | self._options.template_switches())
-        return engine, ChatFormat(tokenizer, self._options, context), info
+        chat = ChatFormat(tokenizer, self._options, engine.model_config.max_model_len)
+        checkpoint = checkpoint_fingerprint(self._name)
+        return engine, chat, chat.model_info(self._name, "vllm", checkpoint, engine.model_config.dtype)
 
 
 def _sampling_params(request: Request) -> SamplingParams:

@@ -22,9 +22,9 @@ VLLM_ON_CPU = {
 }
 
 
-def vllm_server(log, *flags):
+def vllm_server(log, *flags, python=sys.executable):
     # The CPU build's own `vllm` command does not start. Many CPUs emulate bfloat16, slowly.
-    command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL]
+    command = [python, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL]
     sizes = ["--max-model-len", str(CONTEXT), "--max-num-seqs", "16"]
     return _serve([*command, *sizes, "--dtype", "float32", "--enforce-eager", *flags], log)
 

@@ -25,7 +25,7 @@ class Engine:
     def __init__(self, model: Any, tokenizer: Any, fingerprint: str, max_rows: int) -> None:
         self.tokenizer = tokenizer
         self.fingerprint = fingerprint
-        self.dtype = str(model.dtype).removeprefix("torch.")
+        self.dtype = model.dtype
         self.context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         stops = model.generation_config.eos_token_id
         self.stop_ids = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id}

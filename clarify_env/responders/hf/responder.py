@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from clarify_env.chat import Message
+from clarify_env.concurrency import Once
 from clarify_env.entropy import token_entropy
 from clarify_env.responders.base import ModelInfo, Request, Responder
 from clarify_env.responders.hf.engine import Engine, shared_engine
@@ -23,18 +23,11 @@ class TransformersResponder(Responder):
     def __init__(self, name: str, options: ModelOptions) -> None:
         self._name = name
         self._options = options
-        self._loaded: tuple[Engine, ChatFormat] | None = None
-        self._loading = asyncio.Lock()
+        self._load = Once(self._load_in_background)
 
     async def describe(self) -> ModelInfo:
         engine, chat = await self._load()
-        identity = {
-            "backend": "hf",
-            "checkpoint": engine.fingerprint,
-            "dtype": engine.dtype,
-            "template": chat.render([{"role": "user", "content": ""}]),  # Holds the date, for some models.
-        }
-        return ModelInfo(Path(self._name).name, engine.context, identity | self._options.template_switches())
+        return chat.model_info(self._name, "hf", engine.fingerprint, engine.dtype)
 
     async def count_tokens(self, messages: Sequence[Message]) -> int:
         _, chat = await self._load()
@@ -61,11 +54,8 @@ class TransformersResponder(Responder):
         return 2 * max(1, self._options.concurrency // n)  # Twice, as rollouts that end leave room.
 
     async def aclose(self) -> None:
-        self._loaded = None
+        self._load = Once(self._load_in_background)
 
-    async def _load(self) -> tuple[Engine, ChatFormat]:
-        async with self._loading:
-            if self._loaded is None:
-                engine = await asyncio.to_thread(shared_engine, self._name, self._options)
-                self._loaded = engine, ChatFormat(engine.tokenizer, self._options, engine.context)
-            return self._loaded
+    async def _load_in_background(self) -> tuple[Engine, ChatFormat]:
+        engine = await asyncio.to_thread(shared_engine, self._name, self._options)
+        return engine, ChatFormat(engine.tokenizer, self._options, engine.context)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clarify_env.chat import Message, user
-from clarify_env.concurrency import for_each
+from clarify_env.concurrency import Once, for_each
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import LogprobsError, UnscorableQuestionError
 from clarify_env.responders.base import ModelInfo, Request, Responder
@@ -22,7 +22,6 @@ from clarify_env.responders.server.calibration import (
 from clarify_env.responders.server.connection import Connection
 from clarify_env.responders.server.endpoints import Endpoints
 from clarify_env.responders.server.logprobs import require_coverage, top_rows
-from clarify_env.responders.server.once import Once
 from clarify_env.responders.server.text import reply_text, token_texts
 from clarify_env.responders.server.wire import Choice, Completion, NamedCompletion
 from clarify_env.rollout import Rollout
