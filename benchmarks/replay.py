@@ -63,10 +63,10 @@ KEYS = [
 
 
 class Launch(NamedTuple):
-    """What one use of the viewer cost."""
+    """What one use of the viewer cost. Times are those of the first screen and then of each key."""
 
-    first_screen_seconds: float
-    key_seconds: list[float]
+    seconds: list[float]
+    cpu_seconds: list[float]
     peak_bytes: int
 
 
@@ -146,18 +146,20 @@ def launch(run: Path, bytecode: Path, keys: list[str]) -> Launch:
     command, start = [sys.executable, "-m", "clarify_env", "replay", str(run)], time.perf_counter()
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as viewer:
         try:
-            first_screen = answered(start, b"Mean reward by step")
-            key_seconds, memory = [], [psutil.Process(viewer.pid).memory_info().rss]
+            process = psutil.Process(viewer.pid)
+            times = [answered(start, b"Mean reward by step")]
+            cpu, memory = [0.0, sum(process.cpu_times()[:2])], [process.memory_info().rss]
             for key in keys:
                 pressed = time.perf_counter()
                 os.write(ours, key.encode())
-                key_seconds.append(answered(pressed))
-                memory.append(psutil.Process(viewer.pid).memory_info().rss)
+                times.append(answered(pressed))
+                cpu.append(sum(process.cpu_times()[:2]))
+                memory.append(process.memory_info().rss)
         finally:
             viewer.kill()
             os.close(ours)
             os.close(theirs)
-    return Launch(first_screen, key_seconds, max(memory))
+    return Launch(times, np.diff(cpu).tolist(), max(memory))
 
 
 def measure() -> list[Result]:
@@ -167,15 +169,20 @@ def measure() -> list[Result]:
         build_run(run)
         launch(run, bytecode, ["\r"])
         launches = [launch(run, bytecode, KEYS) for _ in range(LAUNCHES)]
-    keys = [median(times) for times in zip(*(launch.key_seconds for launch in launches), strict=True)]
-    first_screen = median(launch.first_screen_seconds for launch in launches)
+    first, *keys = np.median([launch.seconds for launch in launches], axis=0)
+    first_cpu, *keys_cpu = np.median([launch.cpu_seconds for launch in launches], axis=0)
     memory = median(launch.peak_bytes for launch in launches)
     built = f"{EPISODES:,} synthetic episodes that share {FRAMES} frames of {ROLLOUTS} x {TOKENS:,} tokens"
     return [
-        Result(f"Replay: first screen at {COLUMNS}x{ROWS}, {built}", f"{first_screen:.2f} s", "under 1 s"),
+        Result(
+            f"Replay: first screen at {COLUMNS}x{ROWS}, {built}",
+            f"{first:.2f} s ({first_cpu:.2f} s of CPU)",
+            "under 1 s",
+        ),
         Result(
             f"Replay: answer to a key, median and slowest of {len(KEYS)}",
-            f"{median(keys) * 1000:.0f} ms, {max(keys) * 1000:.0f} ms",
+            f"{median(keys) * 1000:.0f} ms, {max(keys) * 1000:.0f} ms "
+            f"({median(keys_cpu) * 1000:.0f} ms, {max(keys_cpu) * 1000:.0f} ms of CPU)",
             "under 100 ms",
         ),
         Result("Replay: most resident memory after any key", f"{memory / 1e6:.0f} MB", "under 300 MB"),

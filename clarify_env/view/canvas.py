@@ -1,15 +1,19 @@
 """Lines and markers drawn by plotext, as Rich text of a known geometry."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.color import Color
 from rich.text import Text
 
 LINE = "braille"
+# Each series is drawn in the numbered colour of its index, which costs far less to read back than any ANSI.
+_FIRST_COLOUR = 16
+_COLOURED = re.compile(r"\x1b\[38;5;(\d+)m(.*?)\x1b\[0m")
 
 
 class Series(NamedTuple):
@@ -64,9 +68,9 @@ class Canvas:
         plotext.yticks([])
         plotext.xlim(*self.x_limits)
         plotext.ylim(*self.y_limits)
-        for x, y, colour, marker, keep_peaks in series:
-            plotext.plot(*self._thinned(x, y, keep_peaks), marker=marker, color=_for_plotext(colour))
-        plotted = Text.from_ansi(plotext.build()).split(allow_blank=True)[:rows]
+        for colour, (x, y, _, marker, keep_peaks) in enumerate(series, _FIRST_COLOUR):
+            plotext.plot(*self._thinned(x, y, keep_peaks), marker=marker, color=colour)
+        plotted = [_recoloured(row, series) for row in plotext.build().splitlines()]
         labelled = zip(self._y_labels(rows), plotted, strict=True)
         return [
             *(Text.assemble((y, muted), row) for y, row in labelled),
@@ -115,6 +119,11 @@ def whole_number(x: float) -> str:
     return f"{x:,.0f}" if x == round(x) else ""
 
 
-def _for_plotext(colour: str) -> object:
-    parsed = Color.parse(colour)
-    return tuple(parsed.triplet) if parsed.triplet else parsed.number or "default"
+def _recoloured(row: str, series: Sequence[Series]) -> Text:
+    """A row that plotext drew. Blanks take the colour before them, as fewer spans are quicker to show."""
+    indent, *runs = _COLOURED.split(row)
+    text = Text(indent.replace("\x1b[0m", ""))
+    for number, group in groupby(zip(runs[::3], runs[1::3], runs[2::3], strict=True), key=lambda run: run[0]):
+        drawn = "".join(marks + blanks for _, marks, blanks in group)
+        text.append(drawn.replace("\x1b[0m", ""), series[int(number) - _FIRST_COLOUR].colour)
+    return text
