@@ -29,7 +29,7 @@ class LocalTrainer(Trainer):
         if recipe.openrlhf:
             raise SettingsError("The local trainer has no use for [openrlhf]. Its own options go in [trl].")
         reasons = dict.fromkeys(self._derived(), "it follows from the rest of the recipe") | _REFUSED
-        for name in sorted(recipe.trl.keys() & reasons.keys()):
+        if name := min(recipe.trl.keys() & reasons.keys(), default=None):
             raise SettingsError(f"trl.{name} cannot be set: {reasons[name]}.")
 
     def command(self) -> list[str]:
@@ -47,8 +47,8 @@ class LocalTrainer(Trainer):
         if self.recipe.trl:
             from trl import GRPOConfig
 
-            for name in sorted(self.recipe.trl.keys() - {f.name for f in dataclasses.fields(GRPOConfig)}):
-                raise SettingsError(f"trl.{name} is not an option of TRL's GRPOConfig.")
+            if unknown := self.recipe.trl.keys() - {field.name for field in dataclasses.fields(GRPOConfig)}:
+                raise SettingsError(f"trl.{min(unknown)} is not an option of TRL's GRPOConfig.")
 
     def environment(self) -> dict[str, str]:
         return super().environment() | {"TENSORBOARD_LOGGING_DIR": str(self.layout.tensorboard)}

@@ -35,6 +35,7 @@ def train(layout: Layout) -> None:
             reward_funcs=clarify,
             peft_config=_lora(rank) if rank else None,
         )
+        trainer.generation_config.use_cache = True
         step = local.saved_step()
         try:
             trainer.train(str(layout.checkpoints / f"checkpoint-{step}") if step else None)

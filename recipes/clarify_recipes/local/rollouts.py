@@ -41,17 +41,14 @@ def clarify(trajectory: list[Trajectory], log_metric: Callable[[str, float], Non
 @torch.no_grad()
 def _generate(trainer: Any, prompts: Sequence[list[int]]) -> list[Generation]:
     padded = trainer.processing_class.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt")
+    padded = padded.to(trainer.accelerator.device)
     with unwrap_model_for_generation(
         trainer.model_wrapped,
         trainer.accelerator,
         generation_kwargs=trainer.generation_kwargs,
         gradient_checkpointing_kwargs=trainer.args.gradient_checkpointing_kwargs,
     ) as model:
-        whole = model.generate(
-            **padded.to(trainer.accelerator.device),
-            generation_config=trainer.generation_config,
-            use_cache=True,
-        )
+        whole = model.generate(**padded, generation_config=trainer.generation_config)
     return [_until_stop(ids, trainer.eos_token_ids) for ids in whole[:, padded.input_ids.shape[1] :].tolist()]
 
 

@@ -60,7 +60,7 @@ class OpenRLHFTrainer(Trainer):
         for name in flattened(recipe.openrlhf):
             if name in self._derived():
                 raise SettingsError(f"openrlhf.{name} cannot be set: it follows from the rest of the recipe.")
-            for prefix in filter(name.startswith, _REFUSED):
+            if prefix := next(filter(name.startswith, _REFUSED), None):
                 raise SettingsError(f"openrlhf.{name} cannot be set: {_REFUSED[prefix]}.")
         self._require_even_shares()
 

@@ -52,6 +52,6 @@ def parse_as_openrlhf(flags: Mapping[str, Any]) -> Any:
         reason = said.getvalue().rpartition("error: ")[2].strip() or error
         raise SettingsError(f"OpenRLHF refuses this recipe: {reason}") from None
     # It also takes abbreviations, which would slip past the recipe's own checks.
-    for name in sorted(flags.keys() - vars(scope["parser"].parse_args([])).keys()):
-        raise SettingsError(f"OpenRLHF has no flag --{name}.")
+    if unknown := flags.keys() - vars(scope["parser"].parse_args([])).keys():
+        raise SettingsError(f"OpenRLHF has no flag --{min(unknown)}.")
     return parsed[0]
