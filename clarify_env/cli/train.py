@@ -45,8 +45,8 @@ def train(
 
     given = {
         "agent": agent,
-        "responders": responder and [{"model": model} for model in responder],
-        "questions": questions and [{"source": source} for source in questions],
+        "responders": [{"model": model} for model in responder or ()],
+        "questions": [{"source": source} for source in questions or ()],
         "questions.*.split": split,
         "questions.*.limit": limit,
         "seed": seed,

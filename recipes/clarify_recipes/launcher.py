@@ -82,7 +82,8 @@ def _run(trainer: Trainer, plan: Plan, reporter: Reporter) -> None:
         trainer.stage(plan)
     _release_embedded_models()
     if status := _wait_for(trainer.command(), os.environ | trainer.environment()):
-        cause = f"The trainer exited with status {status}; its own output is above."
+        ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+        cause = f"The trainer {ending}; its own output is above."
         if layout.failure.exists():
             cause = layout.failure.read_text("utf-8")
         step = trainer.saved_step()

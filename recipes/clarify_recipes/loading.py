@@ -64,10 +64,9 @@ def _read(name: str, beside: Path, extending: tuple[Path, ...]) -> dict[str, Any
     return _merged(_read(str(base), path.parent, (*extending, path.resolve())), values)
 
 
-def _merged(base: Any, changes: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(changes, dict)):
-        return changes
-    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    tables = [key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)]
+    return base | changes | {key: _merged(base[key], changes[key]) for key in tables}
 
 
 def _assign(holder: Any, path: list[str], value: Any) -> None:

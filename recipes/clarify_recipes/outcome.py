@@ -64,11 +64,11 @@ def weights_differ(start: str, trained: Path) -> bool:
     if not (files := sorted(trained.glob("*.safetensors"))):
         raise TrainingError(f"The trainer saved no model in {trained}.")
     source = Path(str(cached_file(start, "config.json", local_files_only=True))).parent
-    opened = [safe_open(path, "pt") for path in source.glob("*.safetensors")]  # type: ignore[no-untyped-call,unused-ignore]
+    opened = [safe_open(path, "pt") for path in source.glob("*.safetensors")]
     before = {name: file for file in opened for name in file.keys()}  # noqa: SIM118  (not a mapping)
     compared = False
     for path in files:
-        after = safe_open(path, "pt")  # type: ignore[no-untyped-call,unused-ignore]
+        after = safe_open(path, "pt")
         for name in before.keys() & set(after.keys()):
             compared, tensor = True, after.get_tensor(name)
             if not tensor.equal(before[name].get_tensor(name).to(tensor.dtype)):

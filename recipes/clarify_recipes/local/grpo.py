@@ -17,6 +17,20 @@ from clarify_recipes.local.rollouts import clarify, roll_out
 from clarify_recipes.plan import Layout, Plan
 
 
+class FrugalTrainer(GRPOTrainer):  # type: ignore[misc]
+    """Skips episodes whose whole group was paid alike, which are common.
+
+    That leaves the gradient as it was under TRL's default loss with no KL term: a sum of terms that
+    are proportional to the advantage, divided by a count that was made beforehand.
+    """
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        keep = inputs["advantages"] != 0
+        keep[0] |= ~keep.any()  # The backward pass needs something to run on.
+        inputs = {name: value[keep] if value.ndim else value for name, value in inputs.items()}
+        return super().compute_loss(model, inputs, *args, **kwargs)
+
+
 def train(layout: Layout) -> None:
     """Train from the newest checkpoint to the plan's last step, and save a plain model."""
     os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")  # The extra pins the rollout function's form.
@@ -26,7 +40,8 @@ def train(layout: Layout) -> None:
     tokenizer = AutoTokenizer.from_pretrained(recipe.policy)
     arena = Arena(layout, plan, tokenizer)
     with asyncio.Runner() as loop, arena.reporting_failure():
-        trainer = GRPOTrainer(
+        kind = GRPOTrainer if recipe.training.kl or recipe.trl else FrugalTrainer
+        trainer = kind(
             model=recipe.policy,
             args=GRPOConfig(**_for_this_machine(lora=rank > 0) | local.options()),
             train_dataset=Dataset.from_dict({"prompt": [str(row) for row in range(len(plan.rows))]}),

@@ -18,7 +18,7 @@ PROGRAM = "openrlhf.cli.train_ppo_ray"
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one, with dotted names."""
-    flags = {}
+    flags: dict[str, Any] = {}
     for name, value in table.items():
         flags |= flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flags
@@ -40,7 +40,7 @@ def parse_as_openrlhf(flags: Mapping[str, Any]) -> Any:
     Its parser cannot be imported: it lives under the main guard of a module that loads Ray and vLLM.
     """
     path = distribution("openrlhf").locate_file(PROGRAM.replace(".", "/") + ".py")
-    main_guard = ast.parse(path.read_text("utf-8")).body[-1]
+    main_guard = ast.parse(path.read_text()).body[-1]
     parsed: list[Any] = []
     scope: dict[str, Any] = {"argparse": argparse, "datetime": datetime, "train": parsed.append}
     scope["__name__"] = "__main__"
