@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clarify_env.peaks import Peaks, mean_peaks
-from clarify_env.reward import indicators, judge
+from clarify_env.reward import indicators
 from clarify_env.settings import Settings
 
 # Fixed draws make the rule a pure function of the rollouts seen; mirroring them centres them exactly.
@@ -26,14 +26,17 @@ class StoppingRule:
         baseline_factor: The baseline's rollouts, as a multiple of `rollouts`. A whole group shares them.
         first_wave: Rollouts drawn before the first look.
         wave: Rollouts drawn between looks.
-        confidence: How sure the rule must be that all `rollouts` would give the present verdict.
+        accept: How likely it must be that all `rollouts` would qualify, to stop on a verdict that does.
+        reject: The same for one that does not. It is stricter, as few clarifications qualify and an
+            even-handed rule would miss many of them.
         prior_weight: How many rollouts' worth of trust goes to the baseline's spread.
     """
 
-    baseline_factor: float = 1.5
+    baseline_factor: float = 1.25
     first_wave: int = 2
     wave: int = 2
-    confidence: float = 0.8
+    accept: float = 0.65
+    reject: float = 0.85
     prior_weight: float = 8
 
     def baseline_size(self, settings: Settings) -> int:
@@ -45,19 +48,23 @@ class StoppingRule:
         left = settings.rollouts - len(drawn)
         if not drawn:
             return min(self.first_wave, left)
-        if left == 0 or self._certainty(baseline, drawn, settings) >= self.confidence:
+        if left == 0 or self._settled(baseline, drawn, settings):
             return 0
         return min(self.wave, left)
 
-    def _certainty(self, baseline: Sequence[Peaks], drawn: Sequence[Peaks], settings: Settings) -> float:
-        """The chance, under a normal model, that the full set of rollouts would qualify as these do."""
+    def _settled(self, baseline: Sequence[Peaks], drawn: Sequence[Peaks], settings: Settings) -> bool:
+        """Whether, under a normal model, the full set of rollouts would very likely agree with these."""
         count = len(drawn)
-        scatter = count * np.cov(drawn, rowvar=False, ddof=0) + self.prior_weight * np.cov(
-            baseline, rowvar=False
-        )
-        covariance = scatter / (count - 1 + self.prior_weight) * (1 / count - 1 / settings.rollouts)
+        own, prior = np.cov(drawn, rowvar=False, ddof=0), np.cov(baseline, rowvar=False)
+        spread = (count * own + self.prior_weight * prior) / (count - 1 + self.prior_weight)
+        covariance = spread * (1 / count - 1 / settings.rollouts)
         variances, axes = np.linalg.eigh(covariance)
         deltas = np.subtract(mean_peaks(baseline), mean_peaks(drawn))
         outcomes = deltas[:, None] + (axes * np.sqrt(variances.clip(0))) @ _NORMAL
         early, late = indicators(outcomes, settings.late_test)
-        return float(np.mean((early & late) == judge(baseline, drawn, settings.late_test).qualified))
+        chance = float(np.mean(early & late))
+        return (
+            chance >= self.accept
+            if all(indicators(deltas, settings.late_test))
+            else 1 - chance >= self.reject
+        )
