@@ -12,13 +12,11 @@ LABEL = re.compile(r"(?:[*_]{1,2}|\b)clarification[*_]{0,2} ?[:\uff1a](?:[*_]{1,
 _GOOD = r"(?:correct|right|best|final|true)"
 _NOUN = r"(?:answer|option|choice|letter)"
 _IS = r"(?: (?:here|to (?:this|the) question))?(?: (?:is|would be|must be|should be|will be):?| ?[:=])"
-_CHOOSING = (
-    rf"(?:\banswer{_IS}|\b{_GOOD} (?:{_NOUN}|one){_IS}|\b(?:choose|pick|select|go with|answer with|answer)"
-    r"|\\boxed\{)"
-)
-# What follows a choice tells "the answer is A, as" from "the answer is A number" and "answer A, B or C".
+_STATING = rf"(?:\banswer{_IS}|\b{_GOOD} (?:{_NOUN}|one){_IS}|\\boxed\{{)"
+_COMMANDING = r"\b(?:choose|pick|select|go with|answer with|answer)"
+# What follows a choice tells "the answer is A, as" from "the answer is A number".
 _ENDS_CLAUSE = (
-    r"(?= ?(?:$|[.,;:!)\]}](?!\d| (?-i:[B-H])\b)|- )"
+    r"(?= ?(?:$|[.,;:!)\]}](?!\d)|- |[(\u2013\u2014])"
     r"| (?:because|since|as|given|here|based|due|which|so|and|in this)\b)"
 )
 
@@ -63,14 +61,19 @@ def chooses_option(text: str, options: Sequence[str]) -> bool:
     wordings = [re.escape(_plain(option).rstrip(".")) for option in options]
     capital, any_case = f"(?-i:[{letters}])", f"[{letters}]"
     named = rf"(?:\({any_case}\)|\b(?:option|choice|letter) \(?{capital}\b\)?)"
-    choices = [named, rf"{capital}{_ENDS_CLAUSE}", *(f"{own}{_ENDS_CLAUSE}" for own in wordings if own)]
+    spelled = "".join(f"|{own}" for own in wordings if own)
+    not_a_list = rf"(?!(?:,| or| and|, or|, and) (?:{named}|{capital}\b(?! [a-z])|{capital} or\b{spelled}))"
+    choice = rf"(?:{named}|(?:{capital}{spelled}){_ENDS_CLAUSE}){not_a_list}"
     patterns = [
-        rf"{_CHOOSING} ?(?:{'|'.join(choices)})",
+        rf"(?:{_STATING}|{_COMMANDING}) ?{choice}",
+        rf"{_STATING} ?(?![AI]){capital}(?= ){not_a_list}",  # Unlike A and I, these are never words.
         rf"(?:{named}|(?:^|[.,;:] ){capital}) is (?:the )?(?:{_GOOD} )?(?:{_GOOD}|{_NOUN}|one){_ENDS_CLAUSE}",
-        rf"^(?:it(?:'s| is) )?(?:{named}|{capital})[.)]?$",
-        *(rf"^\(?{letter}[.):] {own}\.?$" for letter, own in zip(letters, wordings, strict=False)),
+        rf"\A(?:it(?:'s| is) )?(?:{named}|{capital})[.)]?\Z",
+        *(rf"\A\(?{letter}[.):] {own}\.?\Z" for letter, own in zip(letters, wordings, strict=False)),
     ]
-    return re.search("|".join(patterns), _plain(text), re.IGNORECASE) is not None
+    pattern = re.compile("|".join(patterns), re.IGNORECASE)
+    # A line's end may close a clause, or only wrap one.
+    return any(pattern.search(_plain(form)) for form in (text, text.replace("\n", " ; ")))
 
 
 def _plain(text: str) -> str:

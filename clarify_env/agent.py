@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, Protocol
 
 from clarify_env.chat import Message
-from clarify_env.errors import AgentError, ClarifyError
+from clarify_env.errors import AgentError, ClarifyError, UnscorableQuestionError
 
 
 class Agent(Protocol):
@@ -24,6 +24,10 @@ async def ask(agent: Agent, chat: Sequence[Message], info: Mapping[str, Any]) ->
     try:
         reply = agent(chat, info)
         action = await reply if inspect.isawaitable(reply) else reply
+    except UnscorableQuestionError as error:
+        # Later in an episode this is no fault of the question, and dropping it would favour quick wins.
+        kind = AgentError if len(chat) > 1 else UnscorableQuestionError
+        raise kind(f"The agent cannot take its turn: {error}") from error
     except ClarifyError:
         raise
     except Exception as error:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,12 +42,15 @@ class RolloutCache:
             stored = await asyncio.to_thread(self._read, key)
             if len(stored) < request.n:
                 # The system frees this lock when its process dies, so a kill leaves nobody waiting.
-                async with AsyncFileLock(self.path.parent / "locks" / key, run_in_executor=False):
+                lock = self.path.parent / "locks" / key
+                async with AsyncFileLock(lock, run_in_executor=False):
                     stored = await asyncio.to_thread(self._read, key)
                     if (missing := request.n - len(stored)) > 0:
                         rest = replace(request, n=missing, seed=request.seed + len(stored))
                         stored += await responder.sample(rest)
                         await asyncio.to_thread(self._write, key, stored)
+                    with suppress(OSError):  # Whoever comes next finds the rollouts, and needs no lock.
+                        lock.unlink()
         return stored[: request.n]
 
     def _read(self, key: str) -> list[Rollout]:

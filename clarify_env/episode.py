@@ -11,7 +11,7 @@ from clarify_env.chat import Message, assistant, user
 from clarify_env.concurrency import KeyedLocks
 from clarify_env.feedback import FeedbackKind, Quote, early_quote, feedback_kind
 from clarify_env.questions import Question
-from clarify_env.reward import RewardFunction, Verdict
+from clarify_env.reward import RewardFunction, Verdict, reward_of
 from clarify_env.scorer import Sample, Score, Scorer
 from clarify_env.seeds import derive_seed
 from clarify_env.templates import lettered
@@ -76,7 +76,7 @@ class Group:
 
     def episode(self, seed: int) -> "Episode":
         """Start an episode. It costs nothing until its first step."""
-        return Episode(self, seed)
+        return Episode(self, int(seed))
 
     async def baseline(self) -> Sample:
         """The question's baseline."""
@@ -210,5 +210,12 @@ class Episode:
         template = "qualified" if kind == "none" else f"{kind}_feedback"
         feedback = templates.fill(template, prefix=quote.text if quote else "")
         return Turn(
-            action, clarification, None, score, float(group.reward_fn(score.verdict)), feedback, quote, reused
+            action,
+            clarification,
+            None,
+            score,
+            reward_of(score.verdict, group.reward_fn),
+            feedback,
+            quote,
+            reused,
         )

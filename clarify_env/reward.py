@@ -1,11 +1,13 @@
 """The two indicators (Eq. 5, 6, 9, 10) and the reward made of them."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
+from clarify_env.errors import SettingsError
 from clarify_env.peaks import Peaks, mean_peaks
 
 LateTest = Literal["signed", "absolute"]
@@ -62,3 +64,18 @@ def standard_errors(baseline: Sequence[Peaks], clarified: Sequence[Peaks]) -> Pe
 def both_indicators(verdict: Verdict) -> float:
     """The default reward: the product of the two indicators."""
     return float(verdict.qualified)
+
+
+def reward_of(verdict: Verdict, reward_fn: RewardFunction) -> float:
+    """Apply a reward function, refusing a value that would poison a mean."""
+    reward = float(reward_fn(verdict))
+    if not math.isfinite(reward):
+        raise SettingsError(f"reward_fn gave {reward} for {verdict}. A reward must be finite.")
+    return reward
+
+
+def reward_name(reward_fn: RewardFunction) -> str | None:
+    """What a run folder records of a user's own reward function."""
+    if reward_fn is both_indicators:
+        return None
+    return str(getattr(reward_fn, "__qualname__", type(reward_fn).__qualname__))

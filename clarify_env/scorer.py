@@ -73,11 +73,11 @@ class Scorer:
         request = self._request(prompt, size, await self.token_cap(prompt), derive_seed("baseline", prompt))
         rollouts = await self.cache.sample(self.responder, request)
         baseline = Sample(rollouts, self._peaks(rollouts), request.max_tokens)
-        if baseline.cut_share > 0.5 and request.max_tokens != settings.max_tokens:
+        if baseline.cut_share > 0.5 and settings.max_tokens is None:
             raise UnscorableQuestionError(
                 f"{baseline.cut_share:.0%} of this question's baseline rollouts were cut at "
                 f"{request.max_tokens:,} tokens, so they have no true late peak. Give the model a longer "
-                f"context, or set max_tokens (to {request.max_tokens} or less) to score them as they are."
+                f"context, or set max_tokens to score them as they are."
             )
         return baseline
 

@@ -84,7 +84,9 @@ class ModelOptions(_Validated, frozen=True):
         "CLARIFY_API_KEY"
     )
     concurrency: Annotated[int, Meta(ge=1, description="Most requests in flight to one model.")] = 64
-    timeout: Annotated[float, Meta(gt=0, description="Servers: seconds to wait for one reply.")] = 1800.0
+    timeout: Annotated[float, Meta(gt=0, le=1e7, description="Servers: seconds to wait for one reply.")] = (
+        1800.0
+    )
     retries: Annotated[int, Meta(ge=0, description="Servers: further tries after a passing fault.")] = 8
 
     def template_switches(self) -> dict[str, str | bool]:

@@ -59,6 +59,12 @@ def test_a_label_can_be_required():
         r"\boxed{B}",
         "The answer is power factor.",
         "The answer is 12.",
+        "PF is an OS term.\nAnswer: A\nExplanation follows",
+        "Answer:\nA",
+        "The answer is A (page fault).",
+        "The correct answer is A \u2014 page fault.",
+        "The correct answer is B power factor.",
+        "The answer is B. B fits best.",
     ],
 )
 def test_choosing_an_option_is_refused(text):
@@ -81,6 +87,10 @@ def test_choosing_an_option_is_refused(text):
         "The answer is 12.5 times the base unit, at most.",
         "The answer is C++ code.",
         "Point A is the origin.",
+        "Choose (A), (B), (C) or (D).",
+        "Answer (a) and (b) separately.",
+        "Answer page fault, power factor or 12.",
+        "The answer is B or C, in capitals.",
     ],
 )
 def test_talking_about_the_answer_is_fine(text):

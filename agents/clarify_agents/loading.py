@@ -3,8 +3,8 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -69,22 +69,13 @@ async def open_agent(
 
 
 def _import(source: str) -> ModuleType:
-    if not source.endswith(".py"):
-        with _importable(Path.cwd()):
-            return importlib.import_module(source)
-    path = Path(source).resolve(strict=True)
+    path = Path(source).expanduser().resolve(strict=True) if source.endswith(".py") else None
+    # An agent may import its neighbours at any time, as it could if Python had started it.
+    if (folder := str(path.parent if path else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    if path is None:
+        return importlib.import_module(source)
     spec: Any = importlib.util.spec_from_file_location(f"_clarify_agent_{path.stem}", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)  # Dataclasses look it up.
-    with _importable(path.parent):
-        spec.loader.exec_module(module)
+    spec.loader.exec_module(module)
     return module
-
-
-@contextmanager
-def _importable(folder: Path) -> Iterator[None]:
-    """Let an agent import its neighbours, as it could if Python had started it."""
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))

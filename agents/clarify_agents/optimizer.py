@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from clarify_env.actions import LABEL, read_action
 from clarify_env.chat import Message, without_reasoning
+from clarify_env.errors import ContextLengthError
 from clarify_env.responders import Request, Responder, open_responder
 from clarify_env.rollout import Rollout
 from clarify_env.seeds import derive_seed
 from clarify_env.settings import ModelOptions
 
 _THINKING_TOKENS = 8192
+_SHORTEST_REPLY = 48
 _ATTEMPTS = 3
 _SENTENCE_END = re.compile(r"(?<=[^\W\dA-Z][.!?])\s+|(?<=[)\"'][.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n+")
 
@@ -74,10 +76,17 @@ class LLMAgent:
         await self.model.aclose()
 
     async def _generate(self, chat: Sequence[Message], max_tokens: int, seed: int) -> Rollout:
+        """Sample a reply, forgetting the oldest turns where the chat has outgrown the model's context."""
         context = (await self.model.describe()).context
+        cap = max_tokens
         if context is not None and (used := await self.model.count_tokens(chat)) is not None:
-            max_tokens = max(1, min(max_tokens, context - used))
-        [rollout] = await self.model.sample(Request(chat, 1, self.temperature, max_tokens, seed, 0))
+            cap = min(max_tokens, max(context - used, _SHORTEST_REPLY))
+        try:
+            [rollout] = await self.model.sample(Request(chat, 1, self.temperature, cap, seed, 0))
+        except ContextLengthError:
+            if len(chat) == 1:
+                raise
+            return await self._generate([chat[0], *chat[3:]], max_tokens, seed)
         return rollout
 
 

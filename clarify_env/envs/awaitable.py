@@ -1,12 +1,13 @@
 """The environment as awaitable calls."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from clarify_env.agent import Agent, ask
 from clarify_env.cache import RolloutCache
 from clarify_env.episode import Episode, Group, Info, Step
 from clarify_env.errors import SettingsError
@@ -35,6 +36,10 @@ class AsyncClarifyEnv:
         reward_fn: RewardFunction = both_indicators,
         **settings: Any,
     ) -> None:
+        if not isinstance(responder, str | Responder):
+            raise SettingsError(f"responder={responder!r} is not a model string, such as 'hf:FOLDER'.")
+        if not callable(reward_fn):
+            raise SettingsError(f"reward_fn={reward_fn!r} is not a function of a Verdict.")
         self.settings, self.options = split_settings(settings)
         self.questions = load_questions(questions)
         self.responder = open_responder(responder, self.options) if isinstance(responder, str) else responder
@@ -42,17 +47,18 @@ class AsyncClarifyEnv:
             self.responder, self.settings, load_templates(templates), RolloutCache(cache_dir)
         )
         self.current: Episode | None = None
-        self._reward_fn = reward_fn
+        self.reward_fn = reward_fn
         self._random = np.random.default_rng()
+        self._agent_closers: set[Callable[[], Awaitable[None]]] = set()
 
     async def group(self, question: Question | str) -> Group:
         """A source of episodes on one question, as a training step samples them."""
         asked = question if isinstance(question, Question) else load_questions([question])[0]
-        return Group(self.scorer, asked, (await self.responder.describe()).name, self._reward_fn)
+        return Group(self.scorer, asked, (await self.responder.describe()).name, self.reward_fn)
 
     async def episode(self, question: Question | str, seed: int | None = None) -> Episode:
         """An episode of its own, which may run beside any number of others."""
-        return (await self.group(question)).episode(_seed_from(self._random) if seed is None else int(seed))
+        return (await self.group(question)).episode(_seed_from(self._random) if seed is None else seed)
 
     def draw(self, random: np.random.Generator, options: Mapping[str, Any] | None) -> tuple[Question, int]:
         """The question and the seed of a reset."""
@@ -77,19 +83,29 @@ class AsyncClarifyEnv:
 
     async def step(self, action: str) -> Step:
         """Take a turn in the current episode."""
-        if self.current is None:
-            raise ResetNeeded("Call reset() before step().")
-        return await self.current.step(action)
+        return await self._started().step(action)
+
+    async def ask(self, agent: Agent) -> str:
+        """An agent's next action in the current episode. If it has an `aclose`, ours will call that."""
+        if aclose := getattr(agent, "aclose", None):
+            self._agent_closers.add(aclose)
+        return await ask(agent, self._started().chat, self._started().info)
 
     async def aclose(self) -> None:
         """Release the responder."""
-        await self.responder.aclose()
+        for aclose in (*self._agent_closers, self.responder.aclose):
+            await aclose()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+    def _started(self) -> Episode:
+        if self.current is None:
+            raise ResetNeeded("Call reset() first.")
+        return self.current
 
 
 def _seed_from(random: np.random.Generator) -> int:

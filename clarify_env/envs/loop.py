@@ -1,6 +1,7 @@
 """Calling the async core from blocking code, even where an event loop already runs, as in a notebook."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine
@@ -19,10 +20,14 @@ class BackgroundLoop:
     def __init__(self, cleanup: Callable[[], Awaitable[None]]) -> None:
         self._cleanup = cleanup
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._process = 0
         self._stop: Callable[[], object] = lambda: None
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Wait for the result. An interrupt cancels the work."""
+        if self._loop and self._process != os.getpid():
+            coroutine.close()
+            raise RuntimeError("This environment was in use before a fork. Build it in the child process.")
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop or self._start())
         try:
             return future.result()
@@ -36,6 +41,7 @@ class BackgroundLoop:
 
     def _start(self) -> asyncio.AbstractEventLoop:
         loop = self._loop = asyncio.new_event_loop()
+        self._process = os.getpid()
         stopping, cleanup = asyncio.Event(), self._cleanup
 
         async def serve() -> None:

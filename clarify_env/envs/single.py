@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 from gymnasium.error import ResetNeeded
 
+from clarify_env.agent import Agent
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.envs.loop import BackgroundLoop
 from clarify_env.envs.space import UnicodeText
@@ -79,6 +80,10 @@ class ClarifyEnv(gymnasium.Env[str, str]):
         if self.render_mode == "human":
             self.render()
         return step
+
+    def ask(self, agent: Agent) -> str:
+        """An agent's next action in the current episode. This is how blocking code uses an `async` agent."""
+        return self._loop.run(self.core.ask(agent))
 
     def render(self) -> Any:
         """Show the question and the latest turn as `clarify-env replay --plain` does."""

@@ -36,10 +36,17 @@ class ClarifyVectorEnv(VectorEnv[Texts, Sequence[str], NDArray[Any]]):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        render_mode: None = None,
         **kwargs: Any,
     ) -> None:
         if num_envs < 1:
             raise SettingsError(f"num_envs={num_envs} is not valid: it must be at least 1.")
+        if render_mode is not None:
+            raise SettingsError(
+                "A vector environment does not render. Use ClarifyEnv, or `clarify-env replay`."
+            )
+        if autoreset_mode not in (*AutoresetMode, *(modes := [mode.value for mode in AutoresetMode])):
+            raise SettingsError(f"autoreset_mode={autoreset_mode!r} is not one of {', '.join(modes)}.")
         self.num_envs = num_envs
         self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space = UnicodeText()
@@ -58,10 +65,10 @@ class ClarifyVectorEnv(VectorEnv[Texts, Sequence[str], NDArray[Any]]):
         options = dict(options or {})
         mask = options.pop("reset_mask", [True] * self.num_envs)
         chosen = [i for i in range(self.num_envs) if mask[i] or i not in self.episodes]
-        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
+        seeds = range(seed, seed + self.num_envs) if isinstance(seed, int | np.integer) else seed
         for i in chosen:
-            if seeds is not None and seeds[i] is not None:
-                self._randoms[i] = np_random(seeds[i])[0]
+            if seeds is not None and (own := seeds[i]) is not None:
+                self._randoms[i] = np_random(int(own))[0]
         self._loop.run(self._restart(chosen, options))
         return self._observe({}, chosen)
 

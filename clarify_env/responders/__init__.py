@@ -1,5 +1,7 @@
 """Frozen models behind one interface, each named by one string."""
 
+import os
+
 from clarify_env.errors import SettingsError, needs_extra
 from clarify_env.responders.base import ModelInfo, Request, Responder
 from clarify_env.settings import ModelOptions
@@ -21,6 +23,7 @@ def open_responder(model: str, options: ModelOptions | None = None) -> Responder
             f"{model!r} is not a model. Use hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER, "
             "or a server's URL such as http://127.0.0.1:8000/v1 (add #MODEL if it serves several)."
         )
+    name = os.path.expanduser(name)  # noqa: PTH111  (a Path would rewrite a Hub name on Windows)
     if scheme == "hf":
         with needs_extra("hf", "An hf: model"):
             from clarify_env.responders.hf import TransformersResponder

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from clarify_env.responders.base import ModelInfo, Request
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
+# Some templates tell the model the date. A real one would void every baseline at midnight.
+_TODAY = date(2026, 1, 1)
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _CHECKPOINT_SUFFIXES = {".safetensors", ".bin", ".pt", ".gguf", ".json", ".jinja", ".model"}
 _HARMONY_ANALYSIS = re.compile(r"<\|channel\|>analysis<\|message\|>")
 _HARMONY_FINAL = re.compile(r"(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>")
@@ -31,17 +35,18 @@ class ChatFormat:
                 f"{tokenizer.name_or_path} has no chat template. Use its instruct or chat version."
             )
         self._tokenizer = tokenizer
+        self._template = _DATE_CALL.sub(lambda m: repr(_TODAY.strftime(m[2])), tokenizer.get_chat_template())
         self._context = context
         self._special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._switches = options.template_switches()
         for switch in self._switches:
-            if switch not in str(tokenizer.chat_template):
+            if switch not in self._template:
                 raise SettingsError(
                     f"The chat template of {tokenizer.name_or_path} has no use for {switch}. Leave it unset."
                 )
 
     def model_info(self, name_or_folder: str, backend: str, checkpoint: str, dtype: object) -> ModelInfo:
-        """What identifies an embedded model. Some templates hold today's date, so one is rendered."""
+        """What identifies an embedded model."""
         identity = {
             "backend": backend,
             "checkpoint": checkpoint,
@@ -53,7 +58,11 @@ class ChatFormat:
     def render(self, messages: Sequence[Message]) -> str:
         """The chat as the model reads it, ready for the assistant's reply."""
         rendered: str = self._tokenizer.apply_chat_template(
-            defuse(messages, self._special), add_generation_prompt=True, tokenize=False, **self._switches
+            defuse(messages, self._special),
+            add_generation_prompt=True,
+            tokenize=False,
+            chat_template=self._template,
+            **self._switches,
         )
         return rendered
 

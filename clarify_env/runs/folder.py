@@ -10,7 +10,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from clarify_env.errors import StorageError
-from clarify_env.runs.records import CONFIG
+from clarify_env.runs.records import CONFIG, EPISODES
 
 _LOCK, _DRAFT = ".lock", ".config.tmp"
 
@@ -94,7 +94,9 @@ class OutputFolder:
 
     def _settle(self, config: bytes) -> None:
         path = self.path / CONFIG
-        if not path.exists():
+        # A run that failed before it stored anything has no claim on its folder.
+        unused = (self.path / EPISODES).exists() and not (self.path / EPISODES).stat().st_size
+        if unused or not path.exists():
             (self.path / _DRAFT).write_bytes(msgspec.json.format(config) + b"\n")
             (self.path / _DRAFT).replace(path)
         elif changes := list(_changes("config", *map(msgspec.json.decode, (path.read_bytes(), config)))):

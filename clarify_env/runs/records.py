@@ -29,6 +29,7 @@ class RunConfig(msgspec.Struct, frozen=True, kw_only=True):
     agent: dict[str, Any]
     questions: dict[str, Any]
     seed: int
+    reward_fn: str | None = None
     rescored_from: Settings | None = None
 
     def default_folder(self) -> Path:

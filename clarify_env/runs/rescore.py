@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from clarify_env.errors import SettingsError, StorageError
 from clarify_env.peaks import Peaks, find_peaks
-from clarify_env.reward import RewardFunction, both_indicators, judge
+from clarify_env.reward import RewardFunction, both_indicators, judge, reward_of
 from clarify_env.runs.folder import OutputFolder, storage_errors
 from clarify_env.runs.reader import Run
 from clarify_env.runs.records import EPISODES, TRACES, EpisodeRecord, SampleRecord
@@ -26,10 +26,13 @@ def rescored_settings(run: Run, **changes: Any) -> Settings:
     return Settings.of(**asdict(run.config.settings) | changes)
 
 
-def rescore(
-    run: Run, settings: Settings, reward_fn: RewardFunction = both_indicators
-) -> Iterator[EpisodeRecord]:
+def rescore(run: Run, settings: Settings, reward_fn: RewardFunction | None = None) -> Iterator[EpisodeRecord]:
     """Judge every turn again. An episode now ends at its first turn that qualifies."""
+    if reward_fn is None and run.config.reward_fn:
+        raise SettingsError(
+            f"This run was paid by its own function, {run.config.reward_fn}. "
+            "Pass that as reward_fn to clarify_env.runs.rescore.rescore()."
+        )
 
     def peaks(sample: SampleRecord) -> list[Peaks]:
         return [find_peaks(entropy, settings) for entropy in run.entropies(sample)]
@@ -42,7 +45,7 @@ def rescore(
         for turn in episode.turns:
             if turn.sample:
                 verdict = judge(baseline, peaks(turn.sample), settings.late_test)
-                turn = replace(turn, verdict=verdict, reward=float(reward_fn(verdict)))
+                turn = replace(turn, verdict=verdict, reward=reward_of(verdict, reward_fn or both_indicators))
             turns.append(turn)
             if turn.feedback_kind == "none":
                 break

@@ -10,6 +10,7 @@ from clarify_env.concurrency import for_each
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.errors import QuestionsError, UnscorableQuestionError
 from clarify_env.questions import Question, Split, select_questions
+from clarify_env.reward import reward_name
 from clarify_env.runs.reader import Run
 from clarify_env.runs.records import RunConfig
 from clarify_env.runs.writer import RunWriter
@@ -27,6 +28,7 @@ async def run_config(
         agent=dict(agent),
         questions={"count": len(env.questions), "sha256": digest(list(env.questions)), "split": split},
         seed=seed,
+        reward_fn=reward_name(env.reward_fn),
     )
 
 
@@ -39,7 +41,7 @@ async def run_episodes(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     on_episode: Callable[[Run, int], None] = lambda run, index: None,
 ) -> Run:
-    """Play one episode of each selected question that `out` lacks, and return the whole run.
+    """Play one episode of each selected question that `out` lacks, and return the run of those questions.
 
     A question that cannot be scored is recorded as failed. Any other failure stops the run, which
     the same call resumes. A larger `limit` extends it. `on_episode` is given the index of each
@@ -75,4 +77,6 @@ async def run_episodes(
         # Twice the limit on requests, so that the responder has work while agents write.
         at_once = env.responder.requests_to_fill(env.settings.rollouts) or 2 * env.options.concurrency
         await for_each(waiting, play, at_once)
+    selected = {question.id for question in questions}
+    run.episodes = [episode for episode in run.episodes if episode.question.id in selected]
     return run

@@ -4,10 +4,11 @@ from hypothesis import strategies as st
 
 from clarify_agents import LLMAgent, load_agent
 from clarify_agents.loading import open_agent
-from clarify_env import AsyncClarifyEnv, Question
-from clarify_env.errors import SettingsError
+from clarify_env import AsyncClarifyEnv, ClarifyEnv, Question
+from clarify_env.errors import AgentError, ContextLengthError, SettingsError, UnscorableQuestionError
 from clarify_env.settings import ModelOptions
 from tests.support.scripted import ScriptedResponder
+from tests.support.server import MockServer
 
 QUESTION = Question("What is a PF?", ("Page fault", "Power factor"))
 
@@ -99,3 +100,23 @@ async def test_the_responders_key_goes_to_no_other_server(monkeypatch, port, var
         f"http://127.0.0.1:{port}/v1#b", "http://127.0.0.1:1/v1#a", ModelOptions(thinking=True)
     ):
         assert given_options == [ModelOptions(api_key_env=variable)]
+
+
+def test_blocking_code_plays_an_agent_whose_context_the_chat_outgrows():
+    with MockServer(context=170, reply=lambda _: "Clarification: confusing") as server:
+        agent = LLMAgent(server.url)
+        with ClarifyEnv(ScriptedResponder(), ["Why?"]) as env:
+            env.reset()
+            assert [env.step(env.ask(agent))[4]["scored"] for _ in range(3)] == [True] * 3
+    assert len(server.requests[-1]["messages"]) == 1
+
+
+@pytest.mark.parametrize(("turn", "error"), [(0, UnscorableQuestionError), (1, AgentError)])
+async def test_only_a_first_turn_that_does_not_fit_is_blamed_on_the_question(turn, error):
+    def agent(chat, info):
+        if info["turn"] == turn:
+            raise ContextLengthError("too long")
+        return "confusing"
+
+    with pytest.raises(error, match="The agent cannot"):
+        await (await AsyncClarifyEnv(ScriptedResponder()).episode("Why?")).play(agent)

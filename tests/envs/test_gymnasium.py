@@ -4,6 +4,7 @@ import sys
 import threading
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
@@ -120,3 +121,16 @@ def test_a_failed_vector_step_advances_nothing_and_a_retry_samples_only_the_rest
         envs.step(["confusing"] * 3)
     assert envs.step(["confusing"] * 3)[4]["turn"].tolist() == [1, 1, 1]
     assert responder.drawn == 16 * 4
+
+
+def test_use_after_a_fork_is_refused_rather_than_left_hanging(monkeypatch):
+    with unicode_env() as env:
+        env.reset()
+        monkeypatch.setattr(os, "getpid", lambda: -1)
+        with pytest.raises(RuntimeError, match="in the child"):
+            env.reset()
+
+
+def test_numpy_seeds_mean_what_plain_ones_do():
+    envs = ClarifyVectorEnv(4, responder=ScriptedResponder(), render_mode=None)
+    assert envs.reset(seed=np.int64(3))[0] == envs.reset(seed=np.arange(3, 7))[0] == envs.reset(seed=3)[0]

@@ -57,9 +57,9 @@ def test_logprobs_equal_the_stock_forward_pass(tmp_path, monkeypatch, architectu
     assert type(engine.decoder) is decoder
     for job in jobs:
         job.done.result()
-        for ids, top in zip(job.ids, job.top_logits, strict=True):
+        for i, ids in enumerate(job.ids):
             logits = stock(torch.tensor([job.prompt + ids[:-1]])).logits[0, len(job.prompt) - 1 :]
-            np.testing.assert_allclose(np.stack(top), logits.topk(5).values.detach(), atol=2e-4)
+            np.testing.assert_allclose(job.top_logits(i), logits.topk(5).values.detach(), atol=2e-4)
     assert len({len(ids) for job in jobs for ids in job.ids}) > 1
 
 
@@ -135,3 +135,8 @@ def test_decoding_joins_split_characters_and_marks_reasoning():
     rollout = chat.rollout(chat.encode([user("?")]), ids, np.zeros(4, np.float32), cut=False)
     assert rollout.tokens == ["", "é", "!", "<|im_end|>"]
     assert rollout.text == "<think>é!"
+
+
+def test_a_template_is_told_one_date():
+    chat = ChatFormat(byte_tokenizer("{{ strftime_now('%Y-%m-%d') }}"), FLOAT32, None)
+    assert chat.render([user("?")]) == "2026-01-01"

@@ -153,3 +153,18 @@ async def test_rescoring_moves_the_end_of_an_episode(tmp_path):
     narrow = rescored_settings(run, late_ratio=0.005, smoothing_window=1)
     [episode] = rescore(run, narrow)
     assert (len(episode.turns), episode.reward, lacks_turns(episode, narrow)) == (2, 1, False)
+
+
+async def test_a_custom_reward_is_not_mixed_with_the_default(tmp_path):
+    run = await play(tmp_path / "run", limit=1, reward_fn=lambda verdict: verdict.delta_p_early)
+    with pytest.raises(StorageError, match="reward_fn"):
+        await play(run.path)
+    with pytest.raises(SettingsError, match="its own function"):
+        list(rescore(run, run.config.settings))
+
+
+async def test_a_run_that_stored_nothing_frees_its_folder_and_a_smaller_limit_is_honoured(tmp_path):
+    with pytest.raises(SettingsError, match="must be finite"):
+        await play(tmp_path / "run", reward_fn=lambda _: float("nan"))
+    assert len((await play(tmp_path / "run")).episodes) == 10
+    assert outcomes(await play(tmp_path / "run", limit=2)) == outcomes(await play(tmp_path / "two", limit=2))

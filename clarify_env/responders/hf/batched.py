@@ -93,7 +93,7 @@ def batched_decoder(model: Any) -> BatchedDecoder | None:
         model.set_attn_implementation(stock_attention)
         ids = torch.tensor([probe.prompt + own[:-1] for own in probe.ids], device=model.device)
         expected = model(ids, use_cache=False).logits[:, -1].float().topk(5).values.cpu()
-        found = torch.stack([torch.from_numpy(own[-1]) for own in probe.top_logits])
+        found = torch.stack([torch.from_numpy(probe.top_logits(i)[-1]) for i in range(len(probe.ids))])
         tolerance = 1e-3 if model.dtype == torch.float32 else 5e-2
         torch.testing.assert_close(found, expected, rtol=0, atol=tolerance * float(expected.abs().max()))
     except Exception as reason:  # Whatever an unfamiliar architecture raises, `generate` can still run it.

@@ -63,8 +63,7 @@ class Engine:
 
     def _has_work(self, running: set[Job]) -> bool:
         with self._lock:
-            # Ending with the main thread keeps a Ctrl-C from waiting for rollouts that nobody will read.
-            self._working = bool(running or self._waiting) and threading.main_thread().is_alive()
+            self._working = bool(running or self._waiting)
             return self._working
 
     def _next_that_fits(self) -> Job | None:

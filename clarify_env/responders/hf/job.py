@@ -1,5 +1,6 @@
 """The rollouts of one request while they are generated: choosing tokens and recording them."""
 
+from array import array
 from collections.abc import Set
 from concurrent.futures import Future
 
@@ -19,7 +20,8 @@ class Job:
         self.request = request
         self.done: Future[None] = Future()
         self.ids: list[list[int]] = [[] for _ in range(request.n)]
-        self.top_logits: list[list[np.ndarray]] = [[] for _ in range(request.n)]
+        # Flat, as a small tensor kept from every step would pin the holes that logits leave in the heap.
+        self._top_logits = [array("f") for _ in range(request.n)]
         self._stop_ids = stop_ids
         self._streams = [np.random.default_rng(request.seed + i) for i in range(request.n)]
 
@@ -34,8 +36,12 @@ class Job:
         tokens: list[int] = chosen.tolist()
         for rollout, token, row in zip(rollouts, tokens, top_logits, strict=True):
             self.ids[rollout].append(token)
-            self.top_logits[rollout].append(row)
+            self._top_logits[rollout].frombytes(row.tobytes())
         return tokens
+
+    def top_logits(self, rollout: int) -> np.ndarray:
+        """The highest raw logits at each of a rollout's tokens."""
+        return np.array(self._top_logits[rollout]).reshape(len(self.ids[rollout]), -1)
 
     def stopped(self, rollout: int) -> bool:
         """Whether the model itself has ended this rollout."""

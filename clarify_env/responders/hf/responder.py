@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from clarify_env.chat import Message
 from clarify_env.concurrency import Once
 from clarify_env.entropy import token_entropy
@@ -45,9 +43,11 @@ class TransformersResponder(Responder):
         await asyncio.gather(*(asyncio.wrap_future(job.done) for job in jobs))
         k = request.top_logprobs
         return [
-            chat.rollout(prompt, ids, token_entropy(np.stack(top), k) if k else None, cut=not job.stopped(i))
+            chat.rollout(
+                prompt, ids, token_entropy(job.top_logits(i), k) if k else None, cut=not job.stopped(i)
+            )
             for job in jobs
-            for i, (ids, top) in enumerate(zip(job.ids, job.top_logits, strict=True))
+            for i, ids in enumerate(job.ids)
         ]
 
     def requests_to_fill(self, n: int) -> int:

@@ -34,6 +34,7 @@ class Connection:
         self._key = read_key(options.api_key_env)
         self._slots = asyncio.Semaphore(options.concurrency)
         self._session: aiohttp.ClientSession | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._reached = False
 
     async def look_up(self, url: str, shape: type[T], body: Mapping[str, Any] | None = None) -> T:
@@ -128,7 +129,13 @@ class Connection:
         )
 
     def _open(self) -> aiohttp.ClientSession:
+        if self._session is not None and self._loop is not asyncio.get_running_loop():
+            raise ResponderError(
+                "A model serves one event loop, and this is a second. Make all calls inside one "
+                "asyncio.run(), or use ClarifyEnv, whose ask(agent) runs an async agent."
+            )
         if self._session is None:
+            self._loop = asyncio.get_running_loop()
             authorization = {"Authorization": f"Bearer {self._key}"} if self._key else {}
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
