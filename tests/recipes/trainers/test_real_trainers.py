@@ -1,10 +1,14 @@
+import json
+from collections import Counter
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import fmean
 
 import pytest
 
 from clarify_agents import load_agent
 from clarify_env import AsyncClarifyEnv
+from clarify_env.runs.reader import Run
 from clarify_recipes.launcher import trainer_for
 from clarify_recipes.loading import load_recipe
 from clarify_recipes.outcome import recorded_episodes, weights_differ
@@ -83,3 +87,35 @@ def test_a_run_in_which_nothing_is_paid_fails(tmp_path, server, policy, train):
     message = train(write_recipe(tmp_path, "local", server.url), "settings.require_label=true", fails=True)
     assert "No update was made" in message
     assert "128 of 128 actions could not be scored" in message
+
+
+@needs_ray
+def test_the_paper_s_layout_on_two_ranks_and_two_responders(tmp_path, server, policy, train):
+    recipe = Path(write_recipe(tmp_path, "openrlhf", server.url))
+    recipe.write_text('extends = "paper"' + recipe.read_text())
+    efforts = [f'{{ model = "{server.url}", reasoning_effort = "{effort}" }}' for effort in ("low", "high")]
+    two_gpus = ["openrlhf.actor.num_gpus_per_node=2", "openrlhf.vllm.num_engines=2", "training.gpus=none"]
+    changes = [f"responders=[{', '.join(efforts)}]", "openrlhf.vllm.enable_sleep=false", *two_gpus]
+    assert train(recipe, *no_gpu.FLAGS, *changes, environment=no_gpu.environment())["steps"] == 2
+
+    runs = [Run(folder) for folder in (tmp_path / "out" / "episodes").iterdir()]
+    played = Counter(
+        (run.config.responder["identity"]["reasoning_effort"], episode.question.text)
+        for run in runs
+        for episode in run.episodes
+    )
+    assert played == {(("low", "high")[i % 2], f"why w{i}"): 16 for i in range(4)}
+    assert Counter(episode.step for run in runs for episode in run.episodes) == {1: 32, 2: 32}
+    assert (
+        abs(curves(tmp_path / "out" / "tensorboard")["train/vllm_kl"][2]) < 0.005
+    )  # Engines got the update.
+
+
+@needs_ray  # for DeepSpeed, and because its launcher listens on every interface
+def test_local_with_deepspeed(tmp_path, server, policy, train):
+    config = {"zero_optimization": {"stage": 2}, "train_micro_batch_size_per_gpu": "auto"}
+    (tmp_path / "zero.json").write_text(json.dumps(config | {"gradient_accumulation_steps": "auto"}))
+    changes = [f"trl.deepspeed={tmp_path / 'zero.json'}", "training.lora_rank=8"]
+    recipe = write_recipe(tmp_path, "local", server.url)
+    assert train(recipe, *changes, environment=no_gpu.environment(vllm=False))["steps"] == 2
+    assert list((tmp_path / "out" / "checkpoints").rglob("zero_pp_rank_0*"))

@@ -19,7 +19,6 @@ def only_loopback():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
-def environment():
-    """For a trainer with the stand-in engine."""
-    paths = [str(HERE / "site"), str(HERE / "engine"), os.environ.get("PYTHONPATH")]
+def environment(vllm=True):
+    paths = [str(HERE / "site"), vllm and str(HERE / "engine"), os.environ.get("PYTHONPATH")]
     return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
