@@ -86,13 +86,12 @@ class Group:
 
     async def score(self, clarification: str, seed: int) -> tuple[Score, bool]:
         """A clarification's score, and whether it was known already."""
-        baseline = await self.baseline()
         if not self.scorer.settings.adaptive:
-            return await self.scorer.score(self.question, clarification, baseline, seed), False
+            return await self.scorer.score(self.question, clarification, self.baseline, seed), False
         async with self._locks[clarification]:
             if not (known := clarification in self._scores):
                 self._scores[clarification] = await self.scorer.score(
-                    self.question, clarification, baseline, seed
+                    self.question, clarification, self.baseline, seed
                 )
         return self._scores[clarification], known
 
@@ -194,7 +193,7 @@ class Episode:
             max_chars=settings.max_clarification_chars,
             require_label=settings.require_label,
         )
-        if not problem and not await group.scorer.fits(group.question, clarification, await group.baseline()):
+        if not problem and not await group.scorer.fits(group.question, clarification):
             problem = "it is too long for the model's context"
         if problem:
             feedback = templates.fill("format_feedback", problem=problem)

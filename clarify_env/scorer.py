@@ -1,12 +1,15 @@
 """Sampling a question's baseline and a clarification's rollouts, and comparing them."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import call
 from statistics import fmean
 
 from clarify_env.adaptive import StoppingRule
 from clarify_env.cache import RolloutCache
 from clarify_env.chat import user
+from clarify_env.concurrency import for_each
 from clarify_env.errors import ContextLengthError, UnscorableQuestionError
 from clarify_env.peaks import Peaks, find_peaks
 from clarify_env.questions import Question
@@ -25,11 +28,10 @@ _CHAT_MARKUP_TOKENS = 96
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """The rollouts of one prompt, each with its peaks, and the cap that they were drawn under."""
+    """The rollouts of one prompt, each with its peaks."""
 
     rollouts: Sequence[Rollout]
     peaks: Sequence[Peaks]
-    max_tokens: int
 
     @property
     def tokens(self) -> int:
@@ -70,9 +72,9 @@ class Scorer:
         """The rollouts of the bare question, sampled on first need and then read from the cache."""
         settings, prompt = self.settings, self.templates.prompt(question)
         size = self.stopping.baseline_size(settings) if settings.adaptive else settings.rollouts
-        request = self._request(prompt, size, await self.token_cap(prompt), derive_seed("baseline", prompt))
+        request = self._request(prompt, size, await self.token_cap(question), derive_seed("baseline", prompt))
         rollouts = await self.cache.sample(self.responder, request)
-        baseline = Sample(rollouts, self._peaks(rollouts), request.max_tokens)
+        baseline = Sample(rollouts, self._peaks(rollouts))
         if baseline.cut_share > 0.5 and settings.max_tokens is None:
             raise UnscorableQuestionError(
                 f"{baseline.cut_share:.0%} of this question's baseline rollouts were cut at "
@@ -81,27 +83,38 @@ class Scorer:
             )
         return baseline
 
-    async def score(self, question: Question, clarification: str, baseline: Sample, seed: int) -> Score:
-        """Sample the clarified question afresh, and judge it against the baseline."""
-        request = self._request(self.templates.prompt(question, clarification), 0, baseline.max_tokens, seed)
+    async def score(
+        self, question: Question, clarification: str, baseline: Callable[[], Awaitable[Sample]], seed: int
+    ) -> Score:
+        """Sample the clarified question afresh, and judge it against what `baseline` gives."""
+        prompt = self.templates.prompt(question, clarification)
+        request = self._request(prompt, 0, await self.token_cap(question), seed)
         rollouts: list[Rollout] = []
         peaks: list[Peaks] = []
-        while wave := self._next_wave(baseline.peaks, peaks):
+
+        async def draw(wave: int) -> None:
             drawn = await self.responder.sample(replace(request, n=wave, seed=seed + len(rollouts)))
-            rollouts += drawn
-            peaks += self._peaks(drawn)
-        verdict = judge(baseline.peaks, peaks, self.settings.late_test)
-        return Score(baseline, Sample(rollouts, peaks, baseline.max_tokens), verdict)
+            rollouts.extend(drawn)
+            peaks.extend(self._peaks(drawn))
 
-    async def fits(self, question: Question, clarification: str, baseline: Sample) -> bool:
-        """Whether the clarified prompt leaves its rollouts as much room as the baseline's had."""
+        # Under the user's own cap a baseline is never refused, so the first wave need not wait for it.
+        if self.settings.max_tokens is not None:
+            await for_each((baseline, partial(draw, self._next_wave([], []))), call, at_once=2)
+        bare = await baseline()
+        while wave := self._next_wave(bare.peaks, peaks):
+            await draw(wave)
+        return Score(bare, Sample(rollouts, peaks), judge(bare.peaks, peaks, self.settings.late_test))
+
+    async def fits(self, question: Question, clarification: str) -> bool:
+        """Whether the clarified prompt leaves its rollouts as much room as the baseline's have."""
+        cap = await self.token_cap(question)
         room = await self._room(self.templates.prompt(question, clarification))
-        return room is None or room >= baseline.max_tokens
+        return room is None or room >= cap
 
-    async def token_cap(self, prompt: str) -> int:
-        """The cap on rollouts of this bare prompt and of its clarified forms."""
+    async def token_cap(self, question: Question) -> int:
+        """The cap on this question's rollouts, bare or clarified."""
         wanted = self.settings.max_tokens or DEFAULT_MAX_TOKENS
-        if (room := await self._room(prompt)) is None:
+        if (room := await self._room(self.templates.prompt(question))) is None:
             return wanted
         if room < 1:
             context = (await self.responder.describe()).context

@@ -121,3 +121,11 @@ def test_feedback_quotes_the_median_rollout_up_to_its_peak(positions, limit, exp
     rollouts = [Rollout(list("abcdefghij"), np.zeros(10), "", 10, False)] * len(positions)
     settings = Settings(smoothing_window=5, max_feedback_chars=limit)
     assert early_quote(rollouts, [Peaks(p, 0, 0) for p in positions], settings) == expected
+
+
+@pytest.mark.parametrize(("max_tokens", "together"), [(None, 1), (500, 2)])
+async def test_a_step_samples_beside_its_baseline_only_if_that_cannot_be_refused(max_tokens, together):
+    episode, responder = await start(max_tokens=max_tokens)
+    responder.waits_for_company = together > 1
+    assert (await asyncio.wait_for(episode.step("helpful"), 60)).reward == 1
+    assert (responder.most_in_flight, responder.drawn) == (together, 32)

@@ -27,6 +27,7 @@ class ScriptedResponder(Responder):
         self.noise, self.context, self.identity, self.reply = noise, context, identity, reply
         self.requests = []
         self.failures = []
+        self.waits_for_company = False  # Whether a request is held until a second one is in flight.
         self.in_flight = self.most_in_flight = 0
 
     @property
@@ -44,6 +45,8 @@ class ScriptedResponder(Responder):
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
             await asyncio.sleep(0.001)
+            while self.waits_for_company and self.most_in_flight < 2:  # noqa: ASYNC110
+                await asyncio.sleep(0.001)
         finally:
             self.in_flight -= 1
         if self.failures and (failure := self.failures.pop(0)):
