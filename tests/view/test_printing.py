@@ -49,7 +49,7 @@ async def test_standard_errors_use_each_sides_own_count(tmp_path):
     error = np.sqrt(sum(np.var(side, ddof=1) / len(side) for side in heights))
     headline, _, early, late = verdict_lines(folder)
     assert len(heights[1]) < 8
-    assert f"12 + {len(heights[1])} rollouts" in headline
+    assert f"10 + {len(heights[1])} rollouts" in headline
     assert f"± {error:.3f}" in early
     assert "needs |Δ| <" in late
 
