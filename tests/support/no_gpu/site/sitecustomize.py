@@ -15,6 +15,7 @@ os.environ.update(
     TORCHDYNAMO_DISABLE="1",
     GLOO_SOCKET_IFNAME="lo",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # Despite its name, this is what puts Ray on loopback.
+    RAY_worker_niceness="0",  # At the usual 15, workers starve on a busy machine.
     VLLM_HOST_IP="127.0.0.1",
     VLLM_CPU_OMP_THREADS_BIND="nobind",
 )
