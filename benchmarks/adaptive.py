@@ -122,7 +122,7 @@ def measure() -> list[Result]:
 
 
 if __name__ == "__main__":
-    grid = itertools.product((1.25, 1.5), (0.5, 0.65), (0.8, 0.85, 0.9, 0.95))
+    grid = itertools.product((1.25, 1.5), (0.65, 0.75), (0.85, 0.9))
     rules = [StoppingRule(factor, accept=accept, reject=reject) for factor, accept, reject in grid]
     for result in compare({str(rule): adaptive(rule) for rule in rules}, "tuning", repeats=100):
         print(result.what, result.figure, sep="\n    ")

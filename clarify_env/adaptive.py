@@ -35,8 +35,8 @@ class StoppingRule:
     baseline_factor: float = 1.25
     first_wave: int = 2
     wave: int = 2
-    accept: float = 0.65
-    reject: float = 0.85
+    accept: float = 0.75
+    reject: float = 0.9
     prior_weight: float = 8
 
     def baseline_size(self, settings: Settings) -> int:

@@ -2,8 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from operator import call
 from statistics import fmean
 
 from clarify_env.adaptive import StoppingRule
@@ -99,7 +97,8 @@ class Scorer:
 
         # Under the user's own cap a baseline is never refused, so the first wave need not wait for it.
         if self.settings.max_tokens is not None:
-            await for_each((baseline, partial(draw, self._next_wave([], []))), call, at_once=2)
+            both: list[Callable[[], Awaitable[object]]] = [baseline, lambda: draw(self._next_wave([], []))]
+            await for_each(both, lambda start: start(), at_once=2)
         bare = await baseline()
         while wave := self._next_wave(bare.peaks, peaks):
             await draw(wave)
