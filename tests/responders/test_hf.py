@@ -10,7 +10,7 @@ from clarify_env.chat import user
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import ContextLengthError, LogprobsError, SettingsError
 from clarify_env.responders import Request, open_responder
-from clarify_env.responders.hf import attention
+from clarify_env.responders.hf import attention, batched
 from clarify_env.responders.hf.batched import BatchedDecoder
 from clarify_env.responders.hf.engine import shared_engine
 from clarify_env.responders.hf.job import Job
@@ -61,6 +61,16 @@ def test_logprobs_equal_the_stock_forward_pass(tmp_path, monkeypatch, architectu
             logits = stock(torch.tensor([job.prompt + ids[:-1]])).logits[0, len(job.prompt) - 1 :]
             np.testing.assert_allclose(job.top_logits(i), logits.topk(5).values.detach(), atol=2e-4)
     assert len({len(ids) for job in jobs for ids in job.ids}) > 1
+
+
+@pytest.mark.parametrize("name", ["qwen3", "mixed windows"])
+def test_so_do_those_of_the_gpus_layout_with_a_prompt_in_each_row(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(batched, "LayerCache", lambda *args: attention.LayerCache(*args[:-1], False))
+    test_logprobs_equal_the_stock_forward_pass(tmp_path, monkeypatch, *ARCHITECTURES[name])
+
+
+def test_bfloat16_takes_the_fast_path_too(tiny):
+    assert type(shared_engine(tiny[3:], ModelOptions(dtype="bfloat16")).decoder) is BatchedDecoder
 
 
 async def test_greedy_tokens_and_entropy_equal_generate(tiny):
