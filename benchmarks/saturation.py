@@ -12,7 +12,7 @@ import psutil
 from benchmarks.canned_server import CannedServer
 from benchmarks.harness import Result
 
-EPISODES, SLOTS, LATENCY = 10_000, 96, 1.0
+EPISODES, SLOTS, LATENCY = 10_000, 64, 0.75
 
 
 def measure() -> list[Result]:
