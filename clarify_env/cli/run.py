@@ -49,7 +49,7 @@ def play_run(
     split: "Split" = "all",
     limit: int | None,
     seed: int,
-    on_episode: Callable[["Run", int], None] = lambda run, index: None,
+    on_episode: Callable[["Run", int], None] | None = None,
     **agent_sampling: Any,
 ) -> "Run":
     """Load the agent, and play or resume the run behind a progress bar."""

@@ -39,7 +39,7 @@ async def run_episodes(
     out: str | os.PathLike[str],
     limit: int | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-    on_episode: Callable[[Run, int], None] = lambda run, index: None,
+    on_episode: Callable[[Run, int], None] | None = None,
 ) -> Run:
     """Play one episode of each selected question that `out` lacks, and return the run of those questions.
 
@@ -57,8 +57,9 @@ async def run_episodes(
         finished = {episode.question.id for episode in run.episodes}
         waiting = [question for question in questions if question.id not in finished]
         done = len(questions) - len(waiting)
-        for index in range(len(run.episodes)):
-            on_episode(run, index)
+        if on_episode:
+            for index in range(len(run.episodes)):
+                on_episode(run, index)
         on_progress(done, len(questions))
 
         async def play(question: Question) -> None:
@@ -69,14 +70,16 @@ async def run_episodes(
             except UnscorableQuestionError as failure:
                 error = str(failure)
             writer.write(episode, error=error)
-            run.refresh()
-            on_episode(run, len(run.episodes) - 1)
+            if on_episode:  # Otherwise nothing of a finished episode stays in memory.
+                run.refresh()
+                on_episode(run, len(run.episodes) - 1)
             done += 1
             on_progress(done, len(questions))
 
         # Twice the limit on requests, so that the responder has work while agents write.
         at_once = env.responder.requests_to_fill(env.settings.rollouts) or 2 * env.options.concurrency
         await for_each(waiting, play, at_once)
+    run.refresh()
     selected = {question.id for question in questions}
     run.episodes = [episode for episode in run.episodes if episode.question.id in selected]
     return run
