@@ -1,20 +1,23 @@
 """Doing many things at once, and each thing once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 T = TypeVar("T")
+R = TypeVar("R")
+Progress = Callable[[int, int], None]
+"""Told how many items are done, and of how many."""
 
 
 class KeyedLocks:
     """One lock for each key, forgotten when no task holds or awaits it."""
 
     def __init__(self) -> None:
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
-    def __getitem__(self, key: str) -> asyncio.Lock:
+    def __getitem__(self, key: Hashable) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
 
@@ -55,3 +58,19 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], a
                 workers.create_task(worker())
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+async def map_in_order(
+    items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int, on_progress: Progress | None = None
+) -> list[R]:
+    """`for_each`, keeping the results in the items' order."""
+    results: dict[int, R] = {}
+    report = on_progress or (lambda done, total: None)
+
+    async def keep(index: int) -> None:
+        results[index] = await work(items[index])
+        report(len(results), len(items))
+
+    report(0, len(items))
+    await for_each(range(len(items)), keep, min(at_once, len(items)))
+    return [results[index] for index in range(len(items))]

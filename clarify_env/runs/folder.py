@@ -1,7 +1,7 @@
 """A folder that one process appends to, and that only the same settings may resume."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -54,14 +54,24 @@ class AppendOnlyFile:
                 os.ftruncate(descriptor, start)
                 raise
 
+    def read(self, offset: int, size: int) -> bytes:
+        """Part of what has been appended."""
+        os.lseek(self._file.fileno(), offset, os.SEEK_SET)
+        return os.read(self._file.fileno(), size)
+
     def close(self) -> None:
         self._file.close()
 
 
 class OutputFolder:
-    """Claims a folder for this process, and writes its config or checks it against the stored one."""
+    """Claims a folder for this process, and writes its config or checks it against the stored one.
 
-    def __init__(self, path: str | os.PathLike[str], config: msgspec.Struct) -> None:
+    While the file named `ledger` is there and empty, the folder may pass to other settings.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], config: msgspec.Struct | Mapping[str, Any], ledger: str = EPISODES
+    ) -> None:
         self.path = Path(path)
         with storage_errors(f"use {self.path} as a run folder"), ExitStack() as claim:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -72,7 +82,7 @@ class OutputFolder:
                 claim.enter_context(FileLock(self.path / _LOCK, blocking=False, thread_local=False))
             except Timeout:
                 raise StorageError(f"Another process is writing to {self.path}.") from None
-            self._settle(msgspec.json.encode(config))
+            self._settle(msgspec.json.encode(config), self.path / ledger)
             self._open = claim.pop_all()
 
     def file(self, name: str, *, lines: bool) -> AppendOnlyFile:
@@ -92,10 +102,10 @@ class OutputFolder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _settle(self, config: bytes) -> None:
+    def _settle(self, config: bytes, ledger: Path) -> None:
         path = self.path / CONFIG
         # A run that failed before it stored anything has no claim on its folder.
-        unused = (self.path / EPISODES).exists() and not (self.path / EPISODES).stat().st_size
+        unused = ledger.exists() and not ledger.stat().st_size
         if unused or not path.exists():
             (self.path / _DRAFT).write_bytes(msgspec.json.format(config) + b"\n")
             (self.path / _DRAFT).replace(path)
