@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from clarify_env.chat import Message
 from clarify_env.errors import AgentError, ClarifyError, UnscorableQuestionError
@@ -17,6 +17,18 @@ class Agent(Protocol):
 
     def __call__(self, chat: Sequence[Message], info: Mapping[str, Any], /) -> str | Awaitable[str]:
         """Write the next action, given the observations and actions so far and the latest `info`."""
+
+
+class CountedAction(str):
+    """An action that also says how many tokens the agent generated to arrive at it (T_o of Eq. 13)."""
+
+    tokens: int
+
+    def __new__(cls, text: str, tokens: int = 0) -> Self:
+        """Any agent may return one in place of plain text."""
+        action = super().__new__(cls, text)
+        action.tokens = tokens
+        return action
 
 
 async def ask(agent: Agent, chat: Sequence[Message], info: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import platformdirs
@@ -37,7 +37,9 @@ class RolloutCache:
     async def sample(self, responder: Responder, request: Request) -> list[Rollout]:
         """What `responder.sample(request)` gives, from disk where it can be."""
         model = await responder.describe()
-        key = digest(model.name, model.identity, replace(request, n=0))
+        # Unset fields stay out of the key, so that a later optional field leaves today's keys valid.
+        asked = {name: value for name, value in asdict(replace(request, n=0)).items() if value is not None}
+        key = digest(model.name, model.identity, asked)
         async with self._drawing[key]:
             stored = await asyncio.to_thread(self._read, key)
             if len(stored) < request.n:

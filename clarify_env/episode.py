@@ -1,7 +1,7 @@
 """The one episode core. Gymnasium, the command line and the trainers are thin shells over it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gymnasium.error import ResetNeeded
 
@@ -10,14 +10,11 @@ from clarify_env.agent import Agent, ask
 from clarify_env.chat import Message, assistant, user
 from clarify_env.concurrency import KeyedLocks
 from clarify_env.feedback import FeedbackKind, Quote, early_quote, feedback_kind
+from clarify_env.info import Info, info_after
 from clarify_env.questions import Question
-from clarify_env.reward import RewardFunction, Verdict, reward_of
+from clarify_env.reward import RewardFunction, reward_of
 from clarify_env.scorer import Sample, Score, Scorer
 from clarify_env.seeds import derive_seed
-from clarify_env.templates import lettered
-
-Info = dict[str, Any]
-_NO_VERDICT = Verdict(0.0, 0.0, 0.0, early=False, late=False)
 
 
 class Step(NamedTuple):
@@ -104,9 +101,7 @@ class Episode:
         self.seed = seed
         self.turns: list[Turn] = []
         self.settings = group.scorer.settings
-        self.instruction = group.scorer.templates.fill(
-            "instruction", question=lettered(group.question), model=group.model_name
-        )
+        self.instruction = group.scorer.templates.first_message(group.question, group.model_name)
         self._prepared: Turn | None = None
 
     @property
@@ -130,33 +125,8 @@ class Episode:
 
     @property
     def info(self) -> Info:
-        """Facts on the latest turn. Keys and types never vary, as vector environments need."""
-        turn = self.turns[-1] if self.turns else None
-        score = turn.score if turn else None
-        verdict = score.verdict if score else _NO_VERDICT
-        return {
-            "question": lettered(self.group.question),
-            "question_id": self.group.question.id,
-            "options": self.group.question.options,
-            "max_clarification_chars": self.settings.max_clarification_chars,
-            "seed": self.seed,
-            "turn": len(self.turns),
-            "clarification": turn.clarification if turn else "",
-            "feedback_kind": turn.feedback_kind if turn else "none",
-            "early_prefix": turn.quote.text if turn and turn.quote else "",
-            "scored": score is not None,
-            "qualified": verdict.qualified,
-            "reward_early": float(verdict.early),
-            "reward_late": float(verdict.late),
-            "delta_p_early": verdict.delta_p_early,
-            "delta_h_early": verdict.delta_h_early,
-            "delta_h_late": verdict.delta_h_late,
-            "rollouts": len(score.clarified.rollouts) if score else 0,
-            "mean_tokens": score.clarified.mean_tokens if score else 0.0,
-            "cut_share": score.clarified.cut_share if score else 0.0,
-            "baseline_mean_tokens": score.baseline.mean_tokens if score else 0.0,
-            "baseline_cut_share": score.baseline.cut_share if score else 0.0,
-        }
+        """Facts on the latest turn."""
+        return info_after(self.turns, self.group.question, self.settings, self.seed)
 
     async def step(self, action: str) -> Step:
         """Take one turn. If the responder fails this raises and changes nothing, so it can be retried."""
@@ -173,7 +143,7 @@ class Episode:
             raise ResetNeeded("This episode has ended. Reset before stepping again.")
         if self._prepared is None or self._prepared.action != action:
             number = len(self.turns)
-            turn = await self._judge(action, derive_seed(self.seed, number))
+            turn = await self._judge(str(action), derive_seed(self.seed, number))
             if number != len(self.turns):
                 raise RuntimeError("Two steps ran at once on one episode. Give each task its own episode.")
             self._prepared = turn

@@ -20,7 +20,7 @@ class Rollout:
         text: The reply as a chat client would get it. Reasoning is in it only where the model
             writes it inline, and then always opens with `<think>`.
         length: How many tokens were generated.
-        cut: Whether the token cap ended the response.
+        cut: Whether the token cap, or an early stop, ended the response.
     """
 
     tokens: Sequence[str]

@@ -68,18 +68,25 @@ class Scorer:
 
     async def baseline(self, question: Question) -> Sample:
         """The rollouts of the bare question, sampled on first need and then read from the cache."""
-        settings, prompt = self.settings, self.templates.prompt(question)
+        settings, cap = self.settings, await self.token_cap(question)
         size = self.stopping.baseline_size(settings) if settings.adaptive else settings.rollouts
-        request = self._request(prompt, size, await self.token_cap(question), derive_seed("baseline", prompt))
-        rollouts = await self.cache.sample(self.responder, request)
-        baseline = Sample(rollouts, self._peaks(rollouts))
+        baseline = await self.cached_sample(question, None, size, cap)
         if baseline.cut_share > 0.5 and settings.max_tokens is None:
             raise UnscorableQuestionError(
                 f"{baseline.cut_share:.0%} of this question's baseline rollouts were cut at "
-                f"{request.max_tokens:,} tokens, so they have no true late peak. Give the model a longer "
+                f"{cap:,} tokens, so they have no true late peak. Give the model a longer "
                 f"context, or set max_tokens to score them as they are."
             )
         return baseline
+
+    async def cached_sample(
+        self, question: Question, clarification: str | None, n: int, max_tokens: int
+    ) -> Sample:
+        """The first `n` of a prompt's independent rollouts. A bare question's begin with its baseline."""
+        prompt = self.templates.prompt(question, clarification)
+        request = self._request(prompt, n, max_tokens, derive_seed("baseline", prompt))
+        rollouts = await self.cache.sample(self.responder, request)
+        return Sample(rollouts, self._peaks(rollouts))
 
     async def score(
         self, question: Question, clarification: str, baseline: Callable[[], Awaitable[Sample]], seed: int

@@ -76,6 +76,10 @@ class Templates(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The named template with its placeholders replaced."""
         return Template(getattr(self, name)).substitute(values)
 
+    def first_message(self, question: Question, model: str) -> str:
+        """What the agent reads first: the instruction, with the question and the responder's name."""
+        return self.fill("instruction", question=lettered(question), model=model)
+
     def prompt(self, question: Question, clarification: str | None = None) -> str:
         """Eq. 1: what the responder reads. With no clarification, the baseline prompt."""
         return self.fill(

@@ -9,15 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from urllib.parse import urlsplit
-
-from msgspec.structs import replace
 
 from clarify_agents.controls import CONTROLS
 from clarify_agents.optimizer import LLMAgent
 from clarify_env.agent import Agent
 from clarify_env.errors import SettingsError
-from clarify_env.responders import is_model_string
+from clarify_env.responders import companion_options, is_model_string
 from clarify_env.settings import ModelOptions
 
 
@@ -50,16 +47,8 @@ def load_agent(name: str, options: ModelOptions | None = None, **sampling: Any) 
 async def open_agent(
     name: str, responder: str | None, options: ModelOptions, **sampling: Any
 ) -> AsyncIterator[tuple[Agent, dict[str, Any]]]:
-    """Load an agent beside a responder, and give it with what a run folder records of it.
-
-    The responder's `options` apply to a model agent too, less its effort and thinking. Its API key
-    goes to no other server: there, the agent's key is read from `CLARIFY_AGENT_API_KEY`.
-    """
-    same_server = responder is None or urlsplit(name)[:2] == urlsplit(responder)[:2]
-    key = options.api_key_env if same_server else "CLARIFY_AGENT_API_KEY"
-    agent = load_agent(
-        name, replace(options, reasoning_effort=None, thinking=None, api_key_env=key), **sampling
-    )
+    """Load an agent beside a responder, and give it with what a run folder records of it."""
+    agent = load_agent(name, companion_options(name, responder, options), **sampling)
     if not isinstance(agent, LLMAgent):
         yield agent, {"name": name}
         return

@@ -2,27 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from clarify_env.actions import LABEL, read_action
+from clarify_env.agent import CountedAction
 from clarify_env.chat import Message, without_reasoning
 from clarify_env.errors import ContextLengthError
-from clarify_env.responders import Request, Responder, open_responder
+from clarify_env.responders import Responder, open_responder
+from clarify_env.responders.completion import THINKING_TOKENS, complete, still_thinking
 from clarify_env.rollout import Rollout
 from clarify_env.seeds import derive_seed
 from clarify_env.settings import ModelOptions
 
-_THINKING_TOKENS = 8192
-_SHORTEST_REPLY = 48
 _ATTEMPTS = 3
 _SENTENCE_END = re.compile(r"(?<=[^\W\dA-Z][.!?])\s+|(?<=[)\"'][.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n+")
-
-
-class Reply(NamedTuple):
-    """An action, and the tokens that the optimizer generated to arrive at it."""
-
-    action: str
-    tokens: int
 
 
 class LLMAgent:
@@ -50,11 +43,7 @@ class LLMAgent:
         self.temperature = temperature
         self.max_tokens = max_tokens
 
-    async def __call__(self, chat: Sequence[Message], info: Mapping[str, Any]) -> str:
-        return (await self.reply(chat, info)).action
-
-    async def reply(self, chat: Sequence[Message], info: Mapping[str, Any]) -> Reply:
-        """Write one action, and say what it cost."""
+    async def __call__(self, chat: Sequence[Message], info: Mapping[str, Any]) -> CountedAction:
         history: list[Message] = [
             {**m, "content": without_reasoning(m["content"]).strip()} if m["role"] == "assistant" else m
             for m in chat
@@ -64,12 +53,12 @@ class LLMAgent:
             rollout = await self._generate(history, max_tokens, derive_seed(info["seed"], len(chat), attempt))
             spent += rollout.length
             if action := _usable_action(rollout, info["options"], info["max_clarification_chars"]):
-                return Reply(action, spent)
-            if rollout.cut and not without_reasoning(rollout.text).strip() and max_tokens < _THINKING_TOKENS:
-                max_tokens = _THINKING_TOKENS
+                return CountedAction(action, spent)
+            if still_thinking(rollout) and max_tokens < THINKING_TOKENS:
+                max_tokens = THINKING_TOKENS
             elif self.temperature == 0:
                 break
-        return Reply(rollout.text, spent)
+        return CountedAction(rollout.text, spent)
 
     async def aclose(self) -> None:
         """Release the model."""
@@ -77,17 +66,14 @@ class LLMAgent:
 
     async def _generate(self, chat: Sequence[Message], max_tokens: int, seed: int) -> Rollout:
         """Sample a reply, forgetting the oldest turns where the chat has outgrown the model's context."""
-        context = (await self.model.describe()).context
-        cap = max_tokens
-        if context is not None and (used := await self.model.count_tokens(chat)) is not None:
-            cap = min(max_tokens, max(context - used, _SHORTEST_REPLY))
         try:
-            [rollout] = await self.model.sample(Request(chat, 1, self.temperature, cap, seed, 0))
+            return await complete(
+                self.model, chat, temperature=self.temperature, max_tokens=max_tokens, seed=seed
+            )
         except ContextLengthError:
             if len(chat) == 1:
                 raise
             return await self._generate([chat[0], *chat[3:]], max_tokens, seed)
-        return rollout
 
 
 def _usable_action(rollout: Rollout, options: Sequence[str], max_chars: int) -> str | None:

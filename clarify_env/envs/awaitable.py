@@ -9,8 +9,9 @@ from gymnasium.error import ResetNeeded
 
 from clarify_env.agent import Agent, ask
 from clarify_env.cache import RolloutCache
-from clarify_env.episode import Episode, Group, Info, Step
+from clarify_env.episode import Episode, Group, Step
 from clarify_env.errors import SettingsError
+from clarify_env.info import Info
 from clarify_env.questions import Question, QuestionSource, load_questions
 from clarify_env.responders import Responder, open_responder
 from clarify_env.reward import RewardFunction, both_indicators

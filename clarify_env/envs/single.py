@@ -9,8 +9,9 @@ from clarify_env.agent import Agent
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.envs.loop import BackgroundLoop
 from clarify_env.envs.space import UnicodeText
-from clarify_env.episode import Episode, Info
+from clarify_env.episode import Episode
 from clarify_env.errors import SettingsError
+from clarify_env.info import Info
 from clarify_env.questions import QuestionSource
 from clarify_env.responders import Responder
 from clarify_env.settings import DEFAULT_MODEL

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.envs.loop import BackgroundLoop
 from clarify_env.envs.space import UnicodeText
-from clarify_env.episode import Episode, Group, Info, Step
+from clarify_env.episode import Episode, Group, Step
 from clarify_env.errors import SettingsError
+from clarify_env.info import Info
 from clarify_env.questions import Question
 
 Texts = tuple[str, ...]

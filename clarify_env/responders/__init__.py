@@ -1,17 +1,31 @@
 """Frozen models behind one interface, each named by one string."""
 
 import os
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from clarify_env.errors import SettingsError, needs_extra
 from clarify_env.responders.base import ModelInfo, Request, Responder
 from clarify_env.settings import ModelOptions
 
-__all__ = ["ModelInfo", "Request", "Responder", "is_model_string", "open_responder"]
+__all__ = ["ModelInfo", "Request", "Responder", "companion_options", "is_model_string", "open_responder"]
 
 
 def is_model_string(text: str) -> bool:
     """Whether the text names a model, as opposed to a built-in agent or a user's code."""
     return text.startswith(("hf:", "vllm:", "http://", "https://"))
+
+
+def companion_options(model: str, responder: str | None, options: ModelOptions) -> ModelOptions:
+    """The options of a second model beside the responder, such as an agent or a judge.
+
+    They are the responder's, less its effort and thinking. Its API key goes to no other server:
+    there, the key is read from `CLARIFY_AGENT_API_KEY`.
+    """
+    same_server = responder is None or urlsplit(model)[:2] == urlsplit(responder)[:2]
+    key = options.api_key_env if same_server else "CLARIFY_AGENT_API_KEY"
+    return replace(options, reasoning_effort=None, thinking=None, api_key_env=key)
 
 
 def open_responder(model: str, options: ModelOptions | None = None) -> Responder:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from clarify_env.chat import Message
+from clarify_env.early_stop import EarlyStop
 from clarify_env.rollout import Rollout
+from clarify_env.settings import ModelOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class Request:
         max_tokens: The cap on each rollout.
         seed: Rollout i uses `seed + i`, so requests that must differ keep their seeds `n` apart.
         top_logprobs: How many tokens entropy covers; 0 asks for text alone.
+        early_stop: A rule on entropy that ends generation, leaving the rollout `cut`.
     """
 
     messages: Sequence[Message]
@@ -28,6 +31,7 @@ class Request:
     max_tokens: int
     seed: int
     top_logprobs: int
+    early_stop: EarlyStop | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,8 @@ class ModelInfo:
 class Responder(ABC):
     """A frozen model. It is cheap to build, connects or loads on first use, and serves one event loop."""
 
+    options = ModelOptions()
+
     @abstractmethod
     async def describe(self) -> ModelInfo:
         """Reach the model, once, and say what it is."""
@@ -65,9 +71,9 @@ class Responder(ABC):
             ResponderError: With the cause. A partial result is never returned.
         """
 
-    def requests_to_fill(self, n: int) -> int | None:
-        """How many requests for `n` rollouts keep the model busy, if that is fewer than `concurrency`."""
-        return None
+    def requests_to_fill(self, n: int) -> int:
+        """How many tasks that each ask for `n` rollouts keep the model busy, while some do other work."""
+        return 2 * self.options.concurrency
 
     async def aclose(self) -> None:  # noqa: B027  (not every responder holds something)
         """Release connections and memory. Closing twice is harmless."""

@@ -36,7 +36,7 @@ class VllmResponder(Responder):
 
     def __init__(self, name: str, options: ModelOptions) -> None:
         self._name = name
-        self._options = options
+        self.options = options
         self._engine: AsyncLLM | None = None
         self._load = Once(self._start_in_background)
         self._slots = asyncio.Semaphore(options.concurrency)
@@ -85,11 +85,11 @@ class VllmResponder(Responder):
 
     def _start(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
         tokenizer = AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
-        ChatFormat(tokenizer, self._options, None)  # Refuses a template now, not after minutes of loading.
+        ChatFormat(tokenizer, self.options, None)  # Refuses a template now, not after minutes of loading.
         engine = self._engine = AsyncLLM.from_engine_args(
             AsyncEngineArgs(
                 model=self._name,
-                dtype=self._options.dtype,
+                dtype=self.options.dtype,
                 trust_remote_code=False,
                 max_model_len=-1,  # the model's own, or as much of it as memory holds
                 generation_config="vllm",
@@ -99,7 +99,7 @@ class VllmResponder(Responder):
                 enforce_eager=os.environ.get("TORCHDYNAMO_DISABLE") == "1",  # or it fails to compile
             )
         )
-        chat = ChatFormat(tokenizer, self._options, engine.model_config.max_model_len)
+        chat = ChatFormat(tokenizer, self.options, engine.model_config.max_model_len)
         checkpoint = checkpoint_fingerprint(self._name)
         return engine, chat, chat.model_info(self._name, "vllm", checkpoint, engine.model_config.dtype)
 

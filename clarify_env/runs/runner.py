@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from clarify_env.agent import Agent
-from clarify_env.concurrency import for_each
+from clarify_env.concurrency import Progress, for_each
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.errors import QuestionsError, UnscorableQuestionError
 from clarify_env.questions import Question, Split, select_questions
@@ -38,7 +38,7 @@ async def run_episodes(
     config: RunConfig,
     out: str | os.PathLike[str],
     limit: int | None = None,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: Progress = lambda done, total: None,
     on_episode: Callable[[Run, int], None] | None = None,
 ) -> Run:
     """Play one episode of each selected question that `out` lacks, and return the run of those questions.
@@ -76,9 +76,7 @@ async def run_episodes(
             done += 1
             on_progress(done, len(questions))
 
-        # Twice the limit on requests, so that the responder has work while agents write.
-        at_once = env.responder.requests_to_fill(env.settings.rollouts) or 2 * env.options.concurrency
-        await for_each(waiting, play, at_once)
+        await for_each(waiting, play, env.responder.requests_to_fill(env.settings.rollouts))
     run.refresh()
     selected = {question.id for question in questions}
     run.episodes = [episode for episode in run.episodes if episode.question.id in selected]

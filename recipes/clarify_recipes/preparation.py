@@ -91,7 +91,7 @@ async def prepare(
         if own := [index for index, row in enumerate(rows) if row.target == target]:
             options = recipe.responders[target]
             async with open_env(recipe, options, [rows[index].question for index in own]) as env:
-                at_once = env.responder.requests_to_fill(recipe.settings.rollouts) or options.concurrency
+                at_once = env.responder.requests_to_fill(recipe.settings.rollouts)
                 await for_each(own, draw, at_once)
 
     with reporter.progress("Baselines") as update:

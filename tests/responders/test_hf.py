@@ -7,6 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from clarify_env.chat import user
+from clarify_env.early_stop import EarlyStop
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import ContextLengthError, LogprobsError, SettingsError
 from clarify_env.responders import Request, open_responder
@@ -150,3 +151,16 @@ def test_decoding_joins_split_characters_and_marks_reasoning():
 def test_a_template_is_told_one_date():
     chat = ChatFormat(byte_tokenizer("{{ strftime_now('%Y-%m-%d') }}"), FLOAT32, None)
     assert chat.render([user("?")]) == "2026-01-01"
+
+
+@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+async def test_an_early_stop_ends_each_rollout_where_the_rule_says(tmp_path, architecture):
+    responder = open_responder(f"hf:{save_tiny_model(tmp_path, architecture)}", FLOAT32)
+    whole = await responder.sample(REQUEST)
+    rule = EarlyStop(float(np.median(np.concatenate([r.entropy for r in whole]))), patience=3)
+    stopped = await responder.sample(replace(REQUEST, early_stop=rule))
+    lengths = [rule.length_at_stop(rollout.entropy) or rollout.length for rollout in whole]
+    assert [r.tokens for r in stopped] == [r.tokens[:n] for r, n in zip(whole, lengths, strict=True)]
+    shortened = [r for r, before in zip(stopped, whole, strict=True) if r.length < before.length]
+    assert shortened
+    assert all(rollout.cut for rollout in shortened)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from clarify_env.entropy import token_entropy
 from clarify_env.errors import LogprobsError
 from clarify_env.responders.base import Request
 
@@ -23,6 +24,7 @@ class Job:
         # Flat, as a small tensor kept from every step would pin the holes that logits leave in the heap.
         self._top_logits = [array("f") for _ in range(request.n)]
         self._stop_ids = stop_ids
+        self._calm = [0] * request.n
         self._streams = [np.random.default_rng(request.seed + i) for i in range(request.n)]
 
     def advance(self, rollouts: list[int], logits: Tensor) -> list[int]:
@@ -37,6 +39,10 @@ class Job:
         for rollout, token, row in zip(rollouts, tokens, top_logits, strict=True):
             self.ids[rollout].append(token)
             self._top_logits[rollout].frombytes(row.tobytes())
+        if rule := self.request.early_stop:
+            entropies = token_entropy(top_logits, self.request.top_logprobs)
+            for rollout, entropy in zip(rollouts, entropies, strict=True):
+                self._calm[rollout] = rule.calm_after(self._calm[rollout], entropy)
         return tokens
 
     def top_logits(self, rollout: int) -> np.ndarray:
@@ -49,7 +55,9 @@ class Job:
 
     def finished(self, rollout: int) -> bool:
         """Whether this rollout needs no more tokens."""
-        return self.stopped(rollout) or len(self.ids[rollout]) >= self.request.max_tokens
+        rule = self.request.early_stop
+        calmed = rule is not None and self._calm[rollout] >= rule.patience
+        return calmed or self.stopped(rollout) or len(self.ids[rollout]) >= self.request.max_tokens
 
     def _sample(self, rollouts: list[int], logits: Tensor) -> Tensor:
         # Inverting the distribution takes one random number a row; torch.multinomial takes one a token.

@@ -20,7 +20,7 @@ class TransformersResponder(Responder):
 
     def __init__(self, name: str, options: ModelOptions) -> None:
         self._name = name
-        self._options = options
+        self.options = options
         self._load = Once(self._load_in_background)
 
     async def describe(self) -> ModelInfo:
@@ -33,7 +33,7 @@ class TransformersResponder(Responder):
 
     async def sample(self, request: Request) -> list[Rollout]:
         engine, chat = await self._load()
-        prompt, most = chat.prompt_for(request), self._options.concurrency
+        prompt, most = chat.prompt_for(request), self.options.concurrency
         jobs = [
             Job(prompt, replace(request, n=min(most, request.n - i), seed=request.seed + i), engine.stop_ids)
             for i in range(0, request.n, most)
@@ -51,11 +51,11 @@ class TransformersResponder(Responder):
         ]
 
     def requests_to_fill(self, n: int) -> int:
-        return 2 * max(1, self._options.concurrency // n)  # Twice, as rollouts that end leave room.
+        return 2 * max(1, self.options.concurrency // n)  # Twice, as rollouts that end leave room.
 
     async def aclose(self) -> None:
         self._load = Once(self._load_in_background)
 
     async def _load_in_background(self) -> tuple[Engine, ChatFormat]:
-        engine = await asyncio.to_thread(shared_engine, self._name, self._options)
-        return engine, ChatFormat(engine.tokenizer, self._options, engine.context)
+        engine = await asyncio.to_thread(shared_engine, self._name, self.options)
+        return engine, ChatFormat(engine.tokenizer, self.options, engine.context)

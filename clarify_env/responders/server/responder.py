@@ -34,6 +34,7 @@ class ServerResponder(Responder):
     """A model behind `URL` or `URL#MODEL`. At most `concurrency` requests are in flight."""
 
     def __init__(self, url: str, options: ModelOptions) -> None:
+        self.options = options
         self._address = Address.parse(url)
         self._switches = options.template_switches()
         self._connection = Connection(self._address, options)

@@ -1,0 +1,36 @@
+"""One reply as text, for models that write clarifications, find terms, evolve prompts or judge."""
+
+from collections.abc import Sequence
+
+from clarify_env.chat import Message, without_reasoning
+from clarify_env.responders.base import Request, Responder
+from clarify_env.rollout import Rollout
+
+THINKING_TOKENS = 8192
+_SHORTEST_REPLY = 48
+
+
+async def complete(
+    model: Responder, chat: Sequence[Message], *, temperature: float, max_tokens: int, seed: int
+) -> Rollout:
+    """Sample one reply without logprobs, capped at `max_tokens` or at what the context leaves."""
+    context = (await model.describe()).context
+    if context is not None and (used := await model.count_tokens(chat)) is not None:
+        max_tokens = min(max_tokens, max(context - used, _SHORTEST_REPLY))
+    [rollout] = await model.sample(Request(chat, 1, temperature, max_tokens, seed, 0))
+    return rollout
+
+
+def still_thinking(rollout: Rollout) -> bool:
+    """Whether the cap came before the model had said anything but its reasoning."""
+    return rollout.cut and not without_reasoning(rollout.text).strip()
+
+
+async def final_text(
+    model: Responder, chat: Sequence[Message], *, temperature: float, max_tokens: int, seed: int
+) -> str:
+    """A reply without its reasoning. A model that spends `max_tokens` on thinking is given more."""
+    rollout = await complete(model, chat, temperature=temperature, max_tokens=max_tokens, seed=seed)
+    if still_thinking(rollout) and max_tokens < THINKING_TOKENS:
+        return await final_text(model, chat, temperature=temperature, max_tokens=THINKING_TOKENS, seed=seed)
+    return without_reasoning(rollout.text).strip()
