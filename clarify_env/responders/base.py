@@ -7,6 +7,7 @@ from typing import Self
 
 from clarify_env.chat import Message
 from clarify_env.early_stop import EarlyStop
+from clarify_env.errors import SettingsError
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
@@ -21,7 +22,8 @@ class Request:
         temperature: 0 is greedy.
         max_tokens: The cap on each rollout.
         seed: Rollout i uses `seed + i`, so requests that must differ keep their seeds `n` apart.
-        top_logprobs: How many tokens entropy covers; 0 asks for text alone.
+        top_logprobs: How many tokens entropy covers; 0 asks for text alone, and then a rollout's
+            length is 0 if the server does not report it.
         early_stop: A rule on entropy that ends generation, leaving the rollout `cut`.
     """
 
@@ -32,6 +34,10 @@ class Request:
     seed: int
     top_logprobs: int
     early_stop: EarlyStop | None = None
+
+    def __post_init__(self) -> None:
+        if self.early_stop and self.top_logprobs < 2:
+            raise SettingsError("An early stop reads entropy, so it needs top_logprobs of at least 2.")
 
 
 @dataclass(frozen=True, slots=True)

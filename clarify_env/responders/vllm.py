@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,8 @@ from vllm.utils import random_uuid
 from vllm.v1.engine.async_llm import AsyncLLM
 
 from clarify_env.chat import Message
-from clarify_env.concurrency import Once
+from clarify_env.concurrency import Once, map_in_order
+from clarify_env.early_stop import Watch
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import ClarifyError, LogprobsError, ResponderError
 from clarify_env.responders.base import ModelInfo, Request, Responder
@@ -52,20 +54,25 @@ class VllmResponder(Responder):
     async def sample(self, request: Request) -> list[Rollout]:
         if request.temperature == 0 and request.n > 1:  # vLLM refuses to draw the same rollout twice.
             return await self.sample(replace(request, n=1)) * request.n
+        if request.early_stop and request.n > 1:  # Aborting a request ends all its rollouts.
+            parts = [replace(request, n=1, seed=request.seed + i) for i in range(request.n)]
+            return [rollout for [rollout] in await map_in_order(parts, self.sample, request.n)]
         engine, chat, _ = await self._load()
         prompt, k = chat.prompt_for(request), request.top_logprobs
         try:
             async with self._slots:
-                stream = engine.generate(tokens_input(prompt), _sampling_params(request), random_uuid())
-                [result] = [output async for output in stream]
+                outputs, stop = await _generate(engine, prompt, request)
+        except ClarifyError:
+            raise
         except Exception as error:
             raise ResponderError(f"vLLM failed to generate: {error.__cause__ or error}") from error
-        outputs = sorted(result.outputs, key=lambda output: output.index)
-        endings = [output.finish_reason for output in outputs]
+        endings = [output.finish_reason for output in outputs] if stop is None else ["length"]
         if len(outputs) != request.n or not set(endings) <= {"stop", "length"}:
             raise ResponderError(f"vLLM did not finish all {request.n} rollouts. They ended with {endings}.")
         return [
-            chat.rollout(prompt, output.token_ids, _entropy(output, k) if k else None, cut=ending == "length")
+            chat.rollout(
+                prompt, output.token_ids[:stop], _entropy(output, k)[:stop] if k else None, ending == "length"
+            )
             for output, ending in zip(outputs, endings, strict=True)
         ]
 
@@ -104,6 +111,20 @@ class VllmResponder(Responder):
         return engine, chat, chat.model_info(self._name, "vllm", checkpoint, engine.model_config.dtype)
 
 
+async def _generate(engine: AsyncLLM, prompt: list[int], request: Request) -> tuple[list[Any], int | None]:
+    """The outputs in seed order, and the length to keep if an early stop ended the only one."""
+    watch, seen = request.early_stop and Watch(request.early_stop), 0
+    results = engine.generate(tokens_input(prompt), _sampling_params(request), random_uuid())
+    async with aclosing(results):  # Closing it early aborts the request.
+        async for result in results:
+            if watch:
+                [output] = result.outputs
+                stop, seen = watch.see(_entropy(output, request.top_logprobs, seen)), len(output.token_ids)
+                if stop is not None and (seen > stop or not result.finished):
+                    return [output], stop
+    return sorted(result.outputs, key=lambda output: output.index), None
+
+
 def _sampling_params(request: Request) -> SamplingParams:
     """The class's own defaults are no top-k, top-p, min-p or penalty, and choice i gets seed + i."""
     return SamplingParams(
@@ -114,13 +135,16 @@ def _sampling_params(request: Request) -> SamplingParams:
         logprobs=request.top_logprobs or None,
         flat_logprobs=True,
         detokenize=False,
-        output_kind=RequestOutputKind.FINAL_ONLY,
+        # Not DELTA, which drops duplicates from flat logprobs whenever it merges two steps.
+        output_kind=RequestOutputKind.CUMULATIVE if request.early_stop else RequestOutputKind.FINAL_ONLY,
     )
 
 
-def _entropy(output: Any, k: int) -> NDArray[np.float32]:
+def _entropy(output: Any, k: int, start: int = 0) -> NDArray[np.float32]:
     """Flat logprobs hold, for each position, the sampled token and then the top k."""
-    rows = np.reshape(output.logprobs.logprobs, (len(output.token_ids), k + 1))[:, 1:]
+    rows = np.reshape(output.logprobs.logprobs[start * (k + 1) :], (len(output.token_ids) - start, k + 1))[
+        :, 1:
+    ]
     if not np.isfinite(rows.max(axis=1)).all():
         raise LogprobsError("The model's logprobs are not finite. It may overflow: try another dtype.")
     return token_entropy(rows, k)

@@ -108,6 +108,16 @@ async def test_text_alone_needs_no_logprobs():
     assert [(list(r.tokens), len(r.entropy), r.length, r.cut) for r in rollouts] == [([], 0, 9, True)] * 4
 
 
+async def test_a_length_that_the_server_does_not_report_is_zero():
+    def bare(reply):
+        del reply["usage"], reply["choices"][0]["logprobs"]
+
+    with MockServer(tamper=bare, tokenizes=False, reply=lambda _: "Answer: B") as server:
+        assert (await describe(server)).identity["logprobs"] == "unusable"
+        [rollout] = await sample(server, n=1, top_logprobs=0)
+    assert (rollout.text, rollout.length) == ("Answer: B", 0)
+
+
 @pytest.mark.parametrize(("tokenizes", "count"), [(True, 7), (False, None)])
 async def test_count_tokens(tokenizes, count):
     with MockServer(tokenizes=tokenizes) as server:

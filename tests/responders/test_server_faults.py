@@ -5,7 +5,6 @@ import traceback
 from dataclasses import replace
 
 import pytest
-import tenacity
 
 from clarify_env.errors import ResponderError, ResponderUnavailableError, SettingsError
 from clarify_env.responders import open_responder
@@ -14,20 +13,9 @@ from clarify_env.responders.server.dialect import Dialect
 from clarify_env.responders.server.wire import ServedModel
 from clarify_env.rollout import pack_rollouts
 from clarify_env.settings import ModelOptions
-from tests.support.server import FAULTS, REQUEST, MockServer, describe, sample
+from tests.support.server import FAULTS, REQUEST, MockServer, describe, sample, until
 
 KEY = "sk-very-secret"
-
-
-@pytest.fixture(autouse=True)
-def no_backoff(monkeypatch):
-    monkeypatch.setattr(connection, "_BACKOFF", tenacity.wait_none())
-
-
-async def until(condition):
-    async with asyncio.timeout(10):
-        while not condition():  # noqa: ASYNC110  (the server is on another thread)
-            await asyncio.sleep(0.005)
 
 
 async def test_a_bad_server_gives_the_rollouts_of_a_healthy_one():

@@ -13,6 +13,7 @@ import threading
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -45,9 +46,12 @@ class MockServer:
     ignores_n: bool = False
     most_logprobs: int = 20
     unknown_fields: tuple[str, ...] = ()  # each is a 400
-    tamper: Callable | None = None  # edits each chat reply in place
+    tamper: Callable | None = None  # edits each whole chat reply in place
+    tamper_stream: Callable | None = None  # edits the list of a streamed reply's chunks in place
+    chunk_tokens: int = 1
 
     latency: float = 0.0
+    token_seconds: float = 0.0  # between the chunks of a stream
     slots: int = 1024  # requests served at once
     faults: list[str] = field(default_factory=list)  # for the next chat requests: of FAULTS, or a status
     fault_rate: float = 0.0  # of a random one of FAULTS; a stall lasts until the client hangs up
@@ -55,6 +59,7 @@ class MockServer:
 
     requests: list[dict] = field(default_factory=list)  # every chat request's body
     faults_served: Counter = field(default_factory=Counter)
+    chunks_streamed: int = 0
     in_flight: int = 0
     peak_in_flight: int = 0
 
@@ -128,22 +133,26 @@ class MockServer:
         self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         try:
             if self.faults:
-                return await self._fail(request, self.faults.pop(0))
+                return await self._fail(request, body, self.faults.pop(0))
             if self._random.random() < self.fault_rate:
-                return await self._fail(request, self._random.choice(FAULTS))
+                return await self._fail(request, body, self._random.choice(FAULTS))
             if (refusal := self._refusal(body)) is not None:
                 return refusal
             async with self._slots:
                 await asyncio.sleep(self.latency)
+                if body.get("stream"):
+                    return await self._stream(request, self._chunks(body))
             return _json(self._completion(body))
         finally:
             self.in_flight -= 1
 
-    async def _fail(self, request, fault):
+    async def _fail(self, request, body, fault):
         self.faults_served[fault] += 1
         if fault.isdigit():
             echo = f"Cannot serve {request.headers.get('Authorization', 'you')} now"
             return _error(int(fault), echo, {"Retry-After": self.retry_after})
+        if fault == "cut" and body.get("stream"):  # It ends in good order, as through a proxy.
+            return await self._stream(request, self._chunks(body)[:3])
         response = web.StreamResponse(headers={"Content-Length": "1000"})
         if fault == "stall":
             await asyncio.Event().wait()
@@ -157,7 +166,7 @@ class MockServer:
         n = body.get("n", 1)
         if body.get("model") not in self.models:
             return _error(404, f"The model `{body.get('model')}` does not exist.")
-        for name in body.keys() & set(self.unknown_fields):
+        for name in {*body, *body.get("stream_options", ())} & set(self.unknown_fields):
             return _error(400, f"Unrecognized request argument supplied: {name}")
         if n > (self.most_choices or n):
             return _error(400, f"n must be at most {self.most_choices}.")
@@ -178,6 +187,35 @@ class MockServer:
         if self.tamper:
             self.tamper(completion)
         return completion
+
+    async def _stream(self, request, chunks):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            for chunk in chunks:
+                await response.write(b"data: %b\n\n" % msgspec.json.encode(chunk))
+                self.chunks_streamed += 1
+                await asyncio.sleep(self.token_seconds)
+            await response.write(b"data: [DONE]\n\n")
+        return response
+
+    def _chunks(self, body):
+        choice, length = self._choice(body, 0)
+        options, entries = body.get("stream_options", {}), choice["logprobs"]["content"]
+        chunks = [{"choices": [{"delta": {"role": "assistant", "content": ""}}]}]
+        for start in range(0, length, self.chunk_tokens):
+            listed = entries[start : start + self.chunk_tokens]
+            text = "".join(entry["token"] for entry in listed).removesuffix(ENDING[-1])
+            chunks.append({"choices": [{"delta": {"content": text}, "logprobs": {"content": listed}}]})
+            if options.get("continuous_usage_stats"):
+                chunks[-1]["usage"] = {"completion_tokens": start + len(listed)}
+        chunks[-1]["choices"][0]["finish_reason"] = choice["finish_reason"]
+        if options.get("include_usage"):
+            usage = {"prompt_tokens": _prompt_tokens(body), "completion_tokens": length}
+            chunks.append({"choices": [], "usage": usage})
+        if self.tamper_stream:
+            self.tamper_stream(chunks)
+        return chunks
 
     def _choice(self, body, index):
         temperature = body["temperature"]
@@ -206,6 +244,12 @@ async def sample(server, options=None, **changes):
     """The rollouts of `REQUEST`, with these changes, through a new responder."""
     async with open_responder(server.url, options) as responder:
         return await responder.sample(replace(REQUEST, **changes))
+
+
+async def until(condition):
+    async with asyncio.timeout(10):
+        while not condition():  # noqa: ASYNC110  (the server is on another thread)
+            await asyncio.sleep(0.005)
 
 
 async def describe(server, options=None):

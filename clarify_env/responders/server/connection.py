@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import aiohttp
@@ -12,11 +13,13 @@ import tenacity
 
 from clarify_env.errors import ResponderError, ResponderUnavailableError
 from clarify_env.responders.server.address import Address, read_key
-from clarify_env.responders.server.failures import PassingFaultError, RefusedError, failure
+from clarify_env.responders.server.failures import ErrorEventError, PassingFaultError, RefusedError, failure
 from clarify_env.responders.server.wire import decode
 from clarify_env.settings import ModelOptions
 
 T = TypeVar("T")
+Reader = Callable[[AsyncIterable[bytes]], Awaitable[T]]
+"""Reads a reply's body. It raises `PassingFaultError` for another try, and hangs up by returning early."""
 
 _CONNECT_SECONDS = 10.0
 _LOOKUP_SECONDS = 30.0
@@ -39,13 +42,12 @@ class Connection:
 
     async def look_up(self, url: str, shape: type[T], body: Mapping[str, Any] | None = None) -> T:
         """Make a request that generates nothing, and so should be answered soon."""
-        return await self._retrying(url, shape, body, min(_LOOKUP_SECONDS, self._options.timeout), None)
+        seconds = min(_LOOKUP_SECONDS, self._options.timeout)
+        return await self._retrying(url, body, partial(read_whole, shape=shape), seconds)
 
-    async def generate(
-        self, url: str, shape: type[T], body: Mapping[str, Any], verify: Callable[[T], None]
-    ) -> T:
-        """Make a request that may take long. `verify` raises `PassingFaultError` to have it repeated."""
-        return await self._retrying(url, shape, body, self._options.timeout, verify)
+    async def generate(self, url: str, body: Mapping[str, Any], read: Reader[T]) -> T:
+        """Make a request that may take long."""
+        return await self._retrying(url, body, read, self._options.timeout)
 
     async def aclose(self) -> None:
         """Close every connection."""
@@ -53,21 +55,10 @@ class Connection:
         if session is not None:
             await session.close()
 
-    async def _retrying(
-        self,
-        url: str,
-        shape: type[T],
-        body: Mapping[str, Any] | None,
-        seconds: float,
-        verify: Callable[[T], None] | None,
-    ) -> T:
+    async def _retrying(self, url: str, body: Mapping[str, Any] | None, read: Reader[T], seconds: float) -> T:
         async def attempt() -> T:
             async with self._slots:  # Neither the queue nor the back-off counts against the time-out.
-                raw = await self._exchange(url, body, seconds)
-            reply = self._decode(url, raw, shape)
-            if verify is not None:
-                verify(reply)
-            return reply
+                return await self._exchange(url, body, read, seconds)
 
         tries = self._options.retries + 1
         retrying = tenacity.AsyncRetrying(
@@ -83,7 +74,7 @@ class Connection:
                 f"{url} gave no usable reply (tries: {tries}). The last fault: {fault}."
             ) from None
 
-    async def _exchange(self, url: str, body: Mapping[str, Any] | None, seconds: float) -> bytearray:
+    async def _exchange(self, url: str, body: Mapping[str, Any] | None, read: Reader[T], seconds: float) -> T:
         # aiohttp's errors carry the request's headers, so none is chained to ours.
         try:
             async with self._open().request(
@@ -94,9 +85,9 @@ class Connection:
                 allow_redirects=False,
             ) as response:
                 self._reached = True
-                raw = bytearray()  # Grown in place, where `read` would hold a large reply twice.
-                async for chunk in response.content.iter_any():
-                    raw += chunk
+                if response.status != 200:
+                    raise self._failure(url, response.status, response.headers, await response.read())
+                return await read(response.content.iter_any())
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = self._quote(str(error))
             if self._reached:  # It was there before, so it may be restarting.
@@ -108,25 +99,23 @@ class Connection:
             raise PassingFaultError(f"no whole reply within the time-out of {seconds:g} s") from None
         except aiohttp.ClientError as error:
             raise PassingFaultError(f"the connection broke ({type(error).__name__})") from None
-        if response.status != 200:
-            variable = self._options.api_key_env
-            advice = f"Check the key in {variable}." if self._key else f"Put the key in {variable}."
-            raise failure(url, response.status, response.headers, self._quote(_explanation(raw)), advice)
-        return raw
-
-    def _decode(self, url: str, raw: bytearray, shape: type[T]) -> T:
-        try:
-            return decode(raw, shape)
+        except ErrorEventError as event:
+            raise self._failure(url, 500, {}, event.body) from None
         except msgspec.ValidationError as error:
             problem = str(error)
-        except json.JSONDecodeError:
-            if re.match(rb"\s*(\{|$)", raw):
+        except json.JSONDecodeError as error:
+            if re.match(r"\s*(\{|$)", error.doc):
                 raise PassingFaultError("the reply was cut off") from None
             problem = "it is not JSON"
         raise RefusedError(
             f"The reply of {url} is not that of an OpenAI-compatible server ({self._quote(problem)}). "
             "Check the URL, which usually ends in /v1."
         )
+
+    def _failure(self, url: str, status: int, headers: Mapping[str, str], body: bytes) -> Exception:
+        variable = self._options.api_key_env
+        advice = f"Check the key in {variable}." if self._key else f"Put the key in {variable}."
+        return failure(url, status, headers, self._quote(_explanation(body)), advice)
 
     def _open(self) -> aiohttp.ClientSession:
         if self._session is not None and self._loop is not asyncio.get_running_loop():
@@ -151,12 +140,20 @@ class Connection:
         return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", keyless).strip()[:_LONGEST_QUOTE].rstrip(".")
 
 
+async def read_whole(body: AsyncIterable[bytes], shape: type[T]) -> T:
+    """A body that is one JSON value."""
+    raw = bytearray()  # Grown in place, where joining would hold a large reply twice.
+    async for received in body:
+        raw += received
+    return decode(raw, shape)
+
+
 def _wait(state: tenacity.RetryCallState) -> float:
     fault = state.outcome.exception() if state.outcome else None
     return _BACKOFF(state) + (fault.retry_after if isinstance(fault, PassingFaultError) else 0.0)
 
 
-def _explanation(raw: bytearray) -> str:
+def _explanation(raw: bytes) -> str:
     """The message and code of an error body, however the server nests them."""
     try:
         error = decode(raw, object)

@@ -14,6 +14,11 @@ from clarify_env.settings import ModelOptions
 _STANDARD = {"top_p": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 _EXTENSIONS = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
 _LLAMA_CPP = {"samplers": ["temperature"], "repeat_penalty": 1.0, "mirostat": 0, "dynatemp_range": 0.0}
+# A stream that we leave never reaches its final count of tokens, so it is asked to keep a running one.
+# Without token ids, vLLM leaves out the tokens that its reasoning parser swallows.
+_FINAL_COUNT = {"include_usage": True}
+_STREAMING = {"stream_options": _FINAL_COUNT | {"continuous_usage_stats": True}, "return_token_ids": True}
+_LLAMA_CPP_STREAMING = {"stream_options": _FINAL_COUNT, "timings_per_token": True}
 
 _UNKNOWN_FIELD = re.compile(r"unknown|unrecogni[sz]ed|unexpected|extra|additional|not permitted", re.I)
 _ABOUT_N = re.compile(r"(?<![\\\w])n(?:_cmpl)?\b")
@@ -24,7 +29,7 @@ class Dialect:
     """What a server accepts, as learned from its refusals.
 
     Attributes:
-        fields: Sent with every request.
+        fields: Sent with every request, or with every streamed one if that is what they are about.
         optional: Those of `fields` that may be left out, since they only spell out a default.
         most_choices: The largest `n` to ask for, if there is a limit.
         cap_field: The name of the token cap.
@@ -41,8 +46,7 @@ class Dialect:
     def first_guess(cls, model: ServedModel, options: ModelOptions) -> Self:
         """The most explicit wording."""
         optional: dict[str, Any] = _STANDARD | _EXTENSIONS
-        if model.on_llama_cpp:
-            optional |= _LLAMA_CPP
+        optional |= _LLAMA_CPP | _LLAMA_CPP_STREAMING if model.on_llama_cpp else _STREAMING
         required: dict[str, Any] = {"model": model.id}
         if options.reasoning_effort is not None:
             required["reasoning_effort"] = options.reasoning_effort
@@ -68,14 +72,19 @@ class Dialect:
             # One spare, because vLLM lists the sampled token first, which can push out the k-th best.
             spare = self.most_logprobs is None or k < self.most_logprobs
             body |= {"logprobs": True, "top_logprobs": k + spare}
-        return body
+        if request.early_stop:
+            return body | {"stream": True}
+        return {name: value for name, value in body.items() if name not in _STREAMING | _LLAMA_CPP_STREAMING}
 
     def after_refusal(self, body: Mapping[str, Any], reason: str) -> Self | None:
         """A wording that gives way on what the server objected to, or None if we cannot give way."""
-        named = self.optional & set(re.findall(r"\w+", reason))
+        sent = self.optional & set(body)
+        named = sent & set(re.findall(r"\w+", reason))
         unknown_field = _UNKNOWN_FIELD.search(reason)
         if named == {"top_k"} and body["top_k"] == 0 and not unknown_field:
             return replace(self, fields={**self.fields, "top_k": -1})  # SGLang's spelling of "off"
+        if "continuous_usage_stats" in reason and body.get("stream_options", _FINAL_COUNT) != _FINAL_COUNT:
+            return replace(self, fields={**self.fields, "stream_options": _FINAL_COUNT})
         if named:
             return self._without(named)
         if self.cap_field == "max_tokens" and "max_completion_tokens" in reason:
@@ -84,7 +93,7 @@ class Dialect:
             return None if self.most_logprobs else replace(self, most_logprobs=body["top_logprobs"] - 1)
         if body["n"] > 1 and _ABOUT_N.search(reason):
             return replace(self, most_choices=body["n"] // 2)
-        if unknown_field and (extensions := self.optional - _STANDARD.keys()):
+        if unknown_field and (extensions := sent - _STANDARD.keys()):
             return self._without(extensions)
         # Some servers refuse several choices without saying what they object to.
         return replace(self, most_choices=1) if body["n"] > 1 else None

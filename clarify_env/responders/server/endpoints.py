@@ -1,6 +1,6 @@
 """A server's endpoints, for the one model that a URL names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from clarify_env.chat import Message, defuse
 from clarify_env.errors import ContextLengthError, LogprobsError, ResponderError, UnscorableQuestionError
 from clarify_env.responders.base import Request
 from clarify_env.responders.server.address import Address
-from clarify_env.responders.server.connection import Connection
+from clarify_env.responders.server.connection import Connection, Reader
 from clarify_env.responders.server.dialect import Dialect
 from clarify_env.responders.server.failures import PassingFaultError, RefusedError
 from clarify_env.responders.server.wire import Completion, ModelList, Rendered, ServedModel, Tokenized
@@ -47,14 +47,18 @@ class Endpoints:
         """The most rollouts that one request yields, as far as is known."""
         return self._dialect.most_choices
 
-    async def complete(self, request: Request, shape: type[Completion]) -> Completion:
+    async def complete(self, request: Request, read: Reader[Completion]) -> Completion:
         """One reply, with at least one choice and the choices in seed order."""
+
+        async def read_finished(body: AsyncIterable[bytes]) -> Completion:
+            return _finished(await read(body))
+
         dialect = initial = self._dialect
         while True:
             body = dialect.body(request)
             try:
                 reply = await self._connection.generate(
-                    f"{self._address.api}/chat/completions", shape, body, _require_finished
+                    f"{self._address.api}/chat/completions", body, read_finished
                 )
                 break
             except RefusedError as refusal:
@@ -122,8 +126,9 @@ def _choose(served: Sequence[ServedModel], address: Address) -> ServedModel:
     raise ResponderError(f"{address.api} serves {names}{more}{missing}. Name one as {address.api}#MODEL.")
 
 
-def _require_finished(reply: Completion) -> None:
+def _finished(reply: Completion) -> Completion:
     if not reply.choices:
         raise PassingFaultError("the reply held no choices")
     if interrupted := _INTERRUPTED & {choice.finish_reason for choice in reply.choices}:
         raise PassingFaultError(f"the server ended a response with {min(interrupted)!r}")
+    return reply

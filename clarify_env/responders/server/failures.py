@@ -22,6 +22,14 @@ class PassingFaultError(Exception):
         self.retry_after = retry_after
 
 
+class ErrorEventError(Exception):
+    """An error that a server put in a stream, when it was too late for a status."""
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__()
+        self.body = body
+
+
 class RefusedError(ResponderError):
     """The server is there, and will never accept this request as it is."""
 

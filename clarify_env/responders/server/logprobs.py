@@ -75,11 +75,16 @@ def top_rows(entries: Sequence[Entry], k: int) -> NDArray[np.float64]:
     return top
 
 
+def unchecked_rows(entries: Sequence[Entry]) -> NDArray[np.float64]:
+    """Finite logprobs of a few tokens in a stream. `top_rows` judges them once the response is whole."""
+    return np.maximum(_padded(entries)[0], _PLACEHOLDER)
+
+
 def _padded(entries: Sequence[Entry]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     lists = [entry.top_logprobs or () for entry in entries]
     widths = np.fromiter(map(len, lists), np.intp, len(lists))
     values = np.fromiter([item.logprob for items in lists for item in items], np.float64)  # null is NaN
-    rows = np.full((len(lists), widths.max()), -np.inf)
+    rows = np.full((len(lists), widths.max(initial=1)), -np.inf)
     rows[np.arange(rows.shape[1]) < widths[:, None]] = np.where(values > _PLACEHOLDER, values, -np.inf)
     return rows, widths
 

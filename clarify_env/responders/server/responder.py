@@ -1,13 +1,15 @@
 """The responder interface over a server's endpoints."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from clarify_env.chat import Message, user
 from clarify_env.concurrency import Once, for_each
+from clarify_env.early_stop import Watch
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import LogprobsError, UnscorableQuestionError
 from clarify_env.responders.base import ModelInfo, Request, Responder
@@ -19,9 +21,10 @@ from clarify_env.responders.server.calibration import (
     is_tempered,
     label_weights,
 )
-from clarify_env.responders.server.connection import Connection
+from clarify_env.responders.server.connection import Connection, Reader, read_whole
 from clarify_env.responders.server.endpoints import Endpoints
-from clarify_env.responders.server.logprobs import require_coverage, top_rows
+from clarify_env.responders.server.logprobs import require_coverage, top_rows, unchecked_rows
+from clarify_env.responders.server.stream import read_stream
 from clarify_env.responders.server.text import reply_text, token_texts
 from clarify_env.responders.server.wire import Choice, Completion, NamedCompletion
 from clarify_env.rollout import Rollout
@@ -72,8 +75,9 @@ class ServerResponder(Responder):
 
     async def _draw(self, request: Request, scale: float) -> list[Rollout]:
         """Draw rollouts in as few requests as the server allows."""
-        # Without logprobs, only a reply of its own tells a rollout's length.
-        size = ((await self._endpoints()).most_choices or request.n) if request.top_logprobs else 1
+        # Without logprobs, only a reply of its own tells a rollout's length. Hanging up ends all of a reply.
+        apart = not request.top_logprobs or request.early_stop
+        size = 1 if apart else (await self._endpoints()).most_choices or request.n
         parts: dict[int, list[Rollout]] = {}
 
         async def draw_part(start: int) -> None:
@@ -89,7 +93,7 @@ class ServerResponder(Responder):
 
     async def _draw_once(self, request: Request, scale: float) -> list[Rollout]:
         _, opens_thinking = await self._template()
-        reply = await self._complete(request)
+        reply = await self._complete(request, _reader(request, scale))
         choices = reply.choices or []
         counted = reply.usage.completion_tokens if reply.usage and len(choices) == 1 else None
 
@@ -103,8 +107,8 @@ class ServerResponder(Responder):
 
         return [rollout(choice) for choice in choices[: request.n]]
 
-    async def _complete(self, request: Request, shape: type[Completion] = Completion) -> Completion:
-        reply = await (await self._endpoints()).complete(request, shape)
+    async def _complete(self, request: Request, read: Reader[Completion]) -> Completion:
+        reply = await (await self._endpoints()).complete(request, read)
         if request.top_logprobs:
             require_coverage(reply)
         return reply
@@ -118,7 +122,7 @@ class ServerResponder(Responder):
         return len(tokenized.tokens), "<think>" in ending and "</think>" not in ending
 
     async def _probe(self, request: Request) -> Probe:
-        reply = await self._complete(request, NamedCompletion)
+        reply = await self._complete(request, partial(read_whole, shape=NamedCompletion))
         return Probe.of((reply.choices or [])[0].entries())
 
     async def _calibrate(self) -> Calibration:
@@ -147,3 +151,14 @@ class ServerResponder(Responder):
         }
         name = model.id.rpartition("/")[2].removesuffix(".gguf")
         return ModelInfo(name, model.context, identity | self._switches)
+
+
+def _reader(request: Request, scale: float) -> Reader[Completion]:
+    if (rule := request.early_stop) is None:
+        return partial(read_whole, shape=Completion)
+
+    async def read_until_stop(body: AsyncIterable[bytes]) -> Completion:
+        watch, k = Watch(rule), request.top_logprobs  # A retry starts again from the first token.
+        return await read_stream(body, lambda new: watch.see(token_entropy(unchecked_rows(new) * scale, k)))
+
+    return read_until_stop

@@ -45,11 +45,7 @@ class ReplyMessage(Struct):
     reasoning_content: str | None = None
 
 
-class Choice(Struct):
-    """One rollout."""
-
-    message: ReplyMessage
-    index: int = 0
+class _Generated(Struct, kw_only=True):
     logprobs: Logprobs | None = None
     finish_reason: str | None = None
 
@@ -57,6 +53,13 @@ class Choice(Struct):
         """Every listed token, in the order generated."""
         listed = self.logprobs or Logprobs()
         return [*(listed.reasoning_content or ()), *(listed.content or ())]
+
+
+class Choice(_Generated):
+    """One rollout."""
+
+    message: ReplyMessage
+    index: int = 0
 
 
 class Usage(Struct):
@@ -71,6 +74,30 @@ class Completion(Struct):
 
     choices: Sequence[Choice] | None = None
     usage: Usage | None = None
+
+
+class _Delta(_Generated):
+    delta: ReplyMessage = msgspec.field(default_factory=ReplyMessage)
+
+
+class _Timings(Struct):
+    predicted_n: int | None = None
+
+
+class Chunk(Struct):
+    """One event of a streamed `/chat/completions`."""
+
+    choices: Sequence[_Delta] | None = None
+    usage: Usage | None = None
+    timings: _Timings | None = None
+    error: Any = None
+
+    @property
+    def generated(self) -> int | None:
+        """The number of tokens so far, from a server that keeps count as it goes."""
+        if self.usage:
+            return self.usage.completion_tokens
+        return self.timings.predicted_n if self.timings else None
 
 
 class NamedAlternative(Alternative):
@@ -88,7 +115,7 @@ class _NamedLogprobs(Logprobs):
     reasoning_content: Sequence[_NamedEntry] | None = None
 
 
-class _NamedChoice(Choice):
+class _NamedChoice(Choice, kw_only=True):
     logprobs: _NamedLogprobs | None = None
 
 
