@@ -155,7 +155,7 @@ def test_a_template_is_told_one_date():
 
 @pytest.mark.parametrize("architecture", ["llama", "bloom"])
 async def test_an_early_stop_ends_each_rollout_where_the_rule_says(tmp_path, architecture):
-    responder = open_responder(f"hf:{save_tiny_model(tmp_path, architecture)}", FLOAT32)
+    responder = open_responder(save_tiny_model(tmp_path, architecture), FLOAT32)
     whole = await responder.sample(REQUEST)
     rule = EarlyStop(float(np.median(np.concatenate([r.entropy for r in whole]))), patience=3)
     stopped = await responder.sample(replace(REQUEST, early_stop=rule))
