@@ -7,13 +7,14 @@ from pathlib import Path
 
 from clarify_env.errors import QuestionsError
 from clarify_env.questions import limits
-from clarify_env.questions.columns import find_columns, require_columns
+from clarify_env.questions.columns import folded, require_columns
 from clarify_env.questions.records import Row
 from clarify_env.questions.tables import table_rows
 
 # Decimals stay as written, so that an option 1.10 does not become 1.1.
 _JSON = json.JSONDecoder(parse_float=str, strict=False)
 _LIST_KEYS = ("examples", "questions", "data", "items", "rows")
+_SAVE_AS_UTF8 = "Save the file as UTF-8 ('CSV UTF-8' in a spreadsheet)."
 
 
 def file_rows(path: Path) -> Iterator[Row]:
@@ -37,12 +38,14 @@ def numbered(records: Iterable[object], unit: str) -> Iterator[Row]:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise QuestionsError(
-            f"line {line} is not UTF-8. Save the file as UTF-8 ('CSV UTF-8' in a spreadsheet)."
-        ) from None
+        raise QuestionsError(f"line {line} is not UTF-8. {_SAVE_AS_UTF8}") from None
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise QuestionsError(f"line {line} holds a NUL character, which is not text. {_SAVE_AS_UTF8}")
+    return text.replace("\n\ufeff", "\n")  # Files that were joined keep their byte-order marks.
 
 
 def _parse_json(text: str, first_line: int, fix: str) -> object:
@@ -66,9 +69,9 @@ def _jsonl_rows(path: Path) -> Iterator[Row]:
 
 def _json_rows(path: Path) -> Iterator[Row]:
     document = _parse_json(_text(path), 1, "If it holds one question a line, name it .jsonl.")
-    if isinstance(document, dict) and not find_columns(tuple(document)).text:
-        lists = (value for key, value in document.items() if key.casefold() in _LIST_KEYS)
-        document = next(lists, document)
+    if isinstance(document, dict) and "question" not in map(folded, document):
+        named = (value for key, value in document.items() if key.casefold() in _LIST_KEYS)
+        document = next((value for value in named if isinstance(value, list)), document)
     return numbered(document if isinstance(document, list) else [document], "item")
 
 

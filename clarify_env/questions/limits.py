@@ -17,3 +17,9 @@ def check_count(count: int) -> None:
     """Refuse a source by its number of rows."""
     if count > MAX_QUESTIONS:
         raise QuestionsError(f"there are more than {MAX_QUESTIONS:,} questions. Load them in parts.")
+
+
+def check_characters(count: int) -> None:
+    """Refuse a question by its length, options included."""
+    if count > MAX_QUESTION_CHARS:
+        raise QuestionsError(f"{count:,} characters is over the limit of {MAX_QUESTION_CHARS:,}.")

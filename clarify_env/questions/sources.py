@@ -16,7 +16,7 @@ from clarify_env.questions import limits
 from clarify_env.questions.files import READERS, file_rows, numbered
 from clarify_env.questions.hub import BENCHMARKS
 from clarify_env.questions.question import Question
-from clarify_env.questions.records import Row, to_question
+from clarify_env.questions.records import Row, to_questions
 
 QuestionSource = str | os.PathLike[str] | Iterable[str | Mapping[str, Any] | Question]
 
@@ -89,12 +89,8 @@ def _path_parts(name: str) -> list[_Part]:
     return [_Part(str(file), file_rows(file), file.stem) for file in files]
 
 
-def _read(rows: Iterable[Row], task: str) -> Iterator[Question]:
-    for place, record in rows:
-        try:
-            question = to_question(record)
-        except QuestionsError as error:
-            raise QuestionsError(f"{place}: {error}") from None
+def _read(rows: Sequence[Row], task: str) -> Iterator[Question]:
+    for question in to_questions(rows):
         # An id made from the content survives the adding and reordering of rows.
         own = question.id or _digest(question)
         yield msgspec.structs.replace(question, id=f"{task}/{own}" if task else own)

@@ -1,5 +1,6 @@
 import csv
 import json
+from collections import Counter
 
 import pyarrow
 import pytest
@@ -9,6 +10,7 @@ from pyarrow import parquet
 
 from clarify_env.errors import QuestionsError
 from clarify_env.questions import Question, limits, load_questions
+from trials import question_files
 
 EXPECTED = [Question("Café, or tea?", ("1.10", "tea"), "B", "q1")]
 RECORD = {"id": "q1", "question": "Café, or tea?", "options": ["1.10", "tea"], "answer": "B"}
@@ -69,6 +71,13 @@ def test_commas_in_a_single_column_are_text(tmp_path):
         ("q.csv", 'question,options\nq,"x, y"\n', "row 2: a question takes 2 to 26 options, not 1"),
         ("q.csv", "frage,antwort\nq,a\n", "header with a 'question' column"),
         ("q.csv", "question\ncafé\n".encode("cp1252"), "line 2 is not UTF-8"),
+        ("q.csv", "question,A,B,D\nq,w,x,z\n", "row 1: 'D' looks like an option"),
+        ("q.csv", "question,A,B,C,answer\nq,yes,no,A\n", "row 2: it has 4 cells under a header of 5"),
+        ("q.csv", "question,first,second,answer\nq,x,y,B\n", "row 2: every answer is a letter.*'first'"),
+        ("q.csv", "question,passage\nq,\nr,Once\n", "row 3: the model would see 'question' without"),
+        ("q.csv", "question,options\nq,P(A|B); P(B|A)\n", "row 2: . stands inside brackets"),
+        ("q.csv", "question,options\nq,A) x B) y D) z\n", "row 2: .* skip a label"),
+        ("q.csv", "question,A,B,answer\nq,B,A,A\n", "row 2: the answer 'A' could be option A or B"),
         ("q.csv", "question\n", "holds no questions"),
         ("q.jsonl", '"ok"\n{"question": \n', "line 2 is not valid JSON"),
         ("q.jsonl", '{"question": ["a"]}', "line 1: the question must be text"),
@@ -107,3 +116,48 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, rows, delimiter):
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([("Question", "A", "B"), *rows])
     assert [(question.text, *question.options) for question in load_questions(path)] == rows
+
+
+def test_every_file_of_the_trial(tmp_path):
+    outcomes = Counter(question_files.outcome(case, tmp_path) for case in question_files.cases())
+    assert outcomes == {"loaded": 648, "refused": 93}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Q,A\nWhy?,So\n", ("Why?", (), "So")),
+        ("Questions\n\nquestion\nWhy?\n", ("Why?", (), None)),
+        ("| Question | Answers |\n|---|:---:|\n| Why? | So |\n", ("Why?", (), "So")),
+        ("question,opa,opb,answer_number\nq,2,1,1\n", ("q", ("2", "1"), "A")),
+        ("question,option1,option2,answer_index\nq,x,y,1\n", ("q", ("x", "y"), "B")),
+        ("question,A,B,answer_text\nq,B,A,A\n", ("q", ("B", "A"), "B")),
+        ("question,A,B,answer\nq,x,é y,E\u0301\u00a0y\n", ("q", ("x", "é y"), "B")),
+        ("question,options,answer\nq,1) x 2) y,Option 2\n", ("q", ("x", "y"), "B")),
+        ("question,options\nq,A. vitamin B. x | B. y\n", ("q", ("vitamin B. x", "y"), None)),
+        ("question,answer_text,topic\nWhich note?,C,music\n", ("Which note?", (), "C")),
+    ],
+)
+def test_other_layouts(tmp_path, content, expected):
+    assert [(q.text, q.options, q.answer) for q in load(tmp_path, "q.csv", content)] == [expected]
+
+
+def test_the_right_answer_is_shuffled_among_wrong_ones():
+    rows = [{"question": f"{i}?", "Correct Answer": 1, "distractor1": 2, "distractor2": 3} for i in range(30)]
+    questions = load_questions(rows)
+    assert {question.answer for question in questions} == set("ABC")
+    assert {question.options["ABC".index(question.answer)] for question in questions} == {"1"}
+    assert load_questions(rows[::-1]) == questions[::-1]
+
+
+@given(
+    st.lists(st.tuples(st.permutations("012AB"), st.integers(0, 4)), min_size=1, max_size=4),
+    st.sampled_from([lambda o, i: "ABCDE"[i], lambda o, i: o[i], lambda o, i: i, lambda o, i: i + 1]),
+)
+def test_an_answer_is_read_rightly_or_refused_however_it_is_written(rows, write):
+    records = [{"question": "?", "options": options, "answer": write(options, i)} for options, i in rows]
+    try:
+        read = [question.answer for question in load_questions(records)]
+    except QuestionsError as error:
+        read = str(error)
+    assert read == ["ABCDE"[i] for _, i in rows] or "could be option" in read
