@@ -74,3 +74,19 @@ async def map_in_order(
     report(0, len(items))
     await for_each(range(len(items)), keep, min(at_once, len(items)))
     return [results[index] for index in range(len(items))]
+
+
+class Countdown:
+    """Progress over items of which some prove to be done already. Those would make an estimate too short."""
+
+    def __init__(self, total: int, on_progress: Progress | None) -> None:
+        self._done, self._total = 0, total
+        self._report = on_progress or (lambda done, total: None)
+        self._report(0, total)
+
+    def step(self, *, needed_work: bool) -> None:
+        """Count an item as done, or take it out of the total."""
+        self._done += needed_work
+        self._total -= not needed_work
+        if self._total:
+            self._report(self._done, self._total)

@@ -65,6 +65,7 @@ class Scorer:
     templates: Templates
     cache: RolloutCache
     stopping: StoppingRule = field(default_factory=StoppingRule)
+    _caps: dict[Question, int] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     async def baseline(self, question: Question) -> Sample:
         """The rollouts of the bare question, sampled on first need and then read from the cache."""
@@ -119,6 +120,11 @@ class Scorer:
 
     async def token_cap(self, question: Question) -> int:
         """The cap on this question's rollouts, bare or clarified."""
+        if question not in self._caps:  # Counting a prompt's tokens may take a request.
+            self._caps[question] = await self._find_cap(question)
+        return self._caps[question]
+
+    async def _find_cap(self, question: Question) -> int:
         wanted = self.settings.max_tokens or DEFAULT_MAX_TOKENS
         if (room := await self._room(self.templates.prompt(question))) is None:
             return wanted

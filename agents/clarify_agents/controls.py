@@ -20,4 +20,6 @@ class FixedAgent:
 CONTROLS = {
     "placebo": FixedAgent("Read the question as written."),
     "concise": FixedAgent("Be concise."),
+    # Chain of Draft (arXiv 2502.18600), without its few-shot examples.
+    "chain-of-draft": FixedAgent("Jot each step as a draft note of no more than five words."),
 }

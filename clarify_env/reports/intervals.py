@@ -41,6 +41,22 @@ def bootstrap(*columns: ArrayLike, of: Callable[..., Any] = lambda mean: mean) -
     return Estimate(value, float(low), float(high)) if np.isfinite([low, high]).all() else Estimate(value)
 
 
+def paired_shares(ours: ArrayLike, theirs: ArrayLike) -> Estimate | None:
+    """The difference between two shares of the same questions, each given as ones and zeros.
+
+    The resampled set holds one more win and one more loss than were seen. Without them, a few wins
+    and no loss would pass for a sure gain, and full agreement for a proven tie.
+
+    >>> format(paired_shares([1, 1, 1, 1] + [0] * 36, [0] * 40), ".2f")
+    '0.10 [-0.02, 0.21]'
+    """
+    wins = np.subtract(ours, theirs, dtype=np.float64)
+    if len(wins) < FEWEST_QUESTIONS:
+        return bootstrap(wins)
+    low, high = percentile_bounds(resampled_means(np.append(wins, [1, -1])[:, None])[:, 0], len(wins))
+    return Estimate(float(wins.mean()), float(low), float(high))
+
+
 def resampled_means(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     """The column means of each bootstrap resample of the rows. Equal row counts get equal resamples."""
     n, random = len(rows), np.random.default_rng(0)

@@ -26,11 +26,21 @@ def still_thinking(rollout: Rollout) -> bool:
     return rollout.cut and not without_reasoning(rollout.text).strip()
 
 
+async def final_reply(
+    model: Responder, chat: Sequence[Message], *, temperature: float, max_tokens: int, seed: int
+) -> tuple[str, int]:
+    """A reply without its reasoning, and its cost. A model that spends the cap on thinking is given more."""
+    spent = 0
+    for cap in dict.fromkeys((max_tokens, max(max_tokens, THINKING_TOKENS))):
+        rollout = await complete(model, chat, temperature=temperature, max_tokens=cap, seed=seed)
+        spent += rollout.length
+        if not still_thinking(rollout):
+            break
+    return without_reasoning(rollout.text).strip(), spent
+
+
 async def final_text(
     model: Responder, chat: Sequence[Message], *, temperature: float, max_tokens: int, seed: int
 ) -> str:
-    """A reply without its reasoning. A model that spends `max_tokens` on thinking is given more."""
-    rollout = await complete(model, chat, temperature=temperature, max_tokens=max_tokens, seed=seed)
-    if still_thinking(rollout) and max_tokens < THINKING_TOKENS:
-        return await final_text(model, chat, temperature=temperature, max_tokens=THINKING_TOKENS, seed=seed)
-    return without_reasoning(rollout.text).strip()
+    """`final_reply` without the cost."""
+    return (await final_reply(model, chat, temperature=temperature, max_tokens=max_tokens, seed=seed))[0]

@@ -7,24 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from clarify_env.cli import main
 from clarify_env.runs.reader import Run
 from tests.support.server import MockServer
 
 EXAMPLE_AGENT = f"{Path(__file__).parents[2]}/examples/custom_agent.py:spell_out"
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["clarify-env", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture

@@ -1,0 +1,53 @@
+"""A question set, parted into what is scored and what methods may tune on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Literal, Self
+
+from clarify_env.errors import QuestionsError
+from clarify_env.questions import Question, load_questions, select_questions
+
+_OUT_OF_DOMAIN = ("bbh", "medqa")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A named question set.
+
+    Attributes:
+        name: What the report calls it.
+        questions: The whole set.
+        split: `eval` scores the side that training never sees, and leaves the other to tune on: the
+            paper's "in-domain". `all` scores every question, and nothing is tuned on them.
+    """
+
+    name: str
+    questions: Sequence[Question]
+    split: Literal["eval", "all"] = "eval"
+
+    @classmethod
+    def load(cls, source: str, split: Literal["eval", "all"] | None = None, name: str | None = None) -> Self:
+        """Read a source. As in the paper, BBH and MedQA, known by their names, are out of domain."""
+        path = PurePath(source)
+        known = path.name.casefold().startswith(_OUT_OF_DOMAIN) or path.parent.name.casefold() == "bbh"
+        return cls(name or path.stem or source, load_questions(source), split or ("all" if known else "eval"))
+
+    @property
+    def in_domain(self) -> bool:
+        """Whether it has a training side."""
+        return self.split == "eval"
+
+    def scored(self, limit: int | None, seed: int) -> Sequence[Question]:
+        """The questions of the report."""
+        if chosen := select_questions(self.questions, split=self.split, limit=limit, seed=seed):
+            return chosen
+        raise QuestionsError(f"No question of {self.name} falls in the eval split. Use --split all.")
+
+    def for_tuning(self, limit: int, seed: int, *, with_answers: bool = False) -> Sequence[Question]:
+        """Questions from the training side."""
+        usable = [q for q in self.questions if q.answer is not None or not with_answers]
+        if chosen := select_questions(usable, split="train", limit=limit, seed=seed):
+            return chosen
+        lacking = "question with an answer" if with_answers else "question"
+        raise QuestionsError(f"The train split of {self.name} has no {lacking} to tune a method on.")

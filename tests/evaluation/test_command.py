@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from clarify_env.evaluation import Benchmark
+from clarify_env.evaluation.grid import load_grid
+from clarify_recipes.loading import load_recipe
+from tests.support.server import MockServer
+
+
+@pytest.fixture
+def server():
+    with MockServer(lengths=(20, 30)) as running:
+        yield running
+
+
+def results(output):
+    return {row["method"]: row for row in json.loads(output)["results"]}
+
+
+def test_one_command_writes_every_form_and_a_later_one_adds_to_it(cli, server):
+    command = ("eval", "--responder", server.url, "--out", "e")
+    code, out, _ = cli(*command)
+    assert code == 0
+    assert "[sample] chain-of-draft:" in out
+    written = {path.name for path in Path("e").iterdir()}
+    assert {
+        "report.md",
+        "report.json",
+        "results.csv",
+        "responses.csv",
+        "accuracy-against-tokens.pdf",
+    } < written
+
+    server.requests.clear()
+    _, out, _ = cli(*command, "--agent", server.url, "--json")
+    assert results(out)["mock-model"]["total_tokens"] > results(out)["mock-model"]["tokens"]
+    assert sum(request["max_tokens"] > 8 for request in server.requests) == 2 * 12  # The agent's, and its.
+
+    code, _, error = cli(*command, "--max-tokens", 9)
+    assert code == 1
+    assert "max_tokens was None, and is now 9" in error
+
+
+def test_only_early_stop_needs_logprobs(cli, server):
+    server.unknown_fields = ("logprobs",)
+    code, out, _ = cli("eval", "--responder", server.url, "--json")
+    assert (code, results(out)["concise"]["failed"]) == (0, 0)
+    code, _, error = cli(
+        "eval", "--responder", server.url, "--method", "early-stop", "--early-stop-threshold", 1
+    )
+    assert code == 1
+    assert "logprobs" in error
+
+
+def test_early_stop_stops_on_a_server(cli, server):
+    stopping = ("--method", "early-stop", "--early-stop-threshold", 5, "--early-stop-patience", 4)
+    _, out, _ = cli("eval", "--responder", server.url, *stopping, "--json")
+    assert (results(out)["early-stop"]["tokens"], results(out)["early-stop"]["stopped_early"]) == (4, 12)
+
+
+def test_a_server_that_counts_no_tokens_is_refused(cli, server):
+    server.tamper = lambda reply: reply.pop("usage")
+    code, _, error = cli("eval", "--responder", server.url)
+    assert code == 1
+    assert "no token count" in error
+
+
+def test_a_grid_gives_each_responder_its_own_options(cli, server):
+    entries = (
+        f'{{ model = "{server.url}", options = {{ reasoning_effort = "{e}" }} }}' for e in ("low", "high")
+    )
+    Path("grid.toml").write_text(f"methods = []\nlimit = 9\nresponders = [{', '.join(entries)}]")
+    _, out, _ = cli("eval", "grid.toml", "--limit", 2, "--json")
+    found = [(row["responder"], row["questions"]) for row in json.loads(out)["results"]]
+    assert found == [("mock-model (low)", 2), ("mock-model (high)", 2)]
+    assert {request["reasoning_effort"] for request in server.requests} == {"low", "high"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--method", "evo"], "'evo' is not a method"),
+        (["--limit", 0], "limit"),
+        (["nowhere.toml"], "nowhere.toml"),
+        (["--responder-parameters", 4e9], "in billions"),
+        (["--questions", "sample", "--questions", "sample"], "More than one benchmark"),
+    ],
+)
+def test_bad_options_are_named_before_any_request(cli, server, arguments, cause):
+    code, _, error = cli("eval", "--responder", server.url, *arguments)
+    assert (code, cause in error, server.requests) == (1, True, [])
+
+
+def test_the_papers_grid_uses_the_servers_of_the_papers_recipe():
+    grid = {(r.model, r.options.get("reasoning_effort")) for r in load_grid("paper", {}).responders}
+    assert grid == {(r.model, r.reasoning_effort) for r in load_recipe("paper").responders}
+
+
+def test_bbh_and_medqa_are_out_of_domain(shared_data):
+    names = ["mmlu_pro.jsonl", "supergpqa.jsonl", "bbh", "bbh/snarks.json", "medqa_us_4options.jsonl"]
+    splits = [Benchmark.load(str(shared_data / "questions" / name)).split for name in names]
+    assert splits == ["eval", "eval", "all", "all", "all"]
