@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from clarify_env.extras import install_command
+
 
 class ClarifyError(Exception):
     """The root of this library's errors."""
@@ -50,11 +52,11 @@ class MissingExtraError(ClarifyError, ImportError):
 
 @contextmanager
 def needs_extra(extra: str, feature: str) -> Iterator[None]:
-    """Turn a failed import inside the block into the name of the extra to install."""
+    """Turn a failed import inside the block into the command that installs the extra."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{feature} needs the '{extra}' extra ({error.name} is not installed). "
-            f'In the clarify-env folder, run: pip install ".[{extra}]"'
+            f"Add it with: {install_command(extra)}"
         ) from error
