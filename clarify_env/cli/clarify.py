@@ -44,12 +44,12 @@ def clarify(
     **settings: Any,
 ) -> None:
     """Print the prompt with an agent's clarification appended. It needs no responder."""
-    import asyncio
     import json
 
     from msgspec.structs import asdict
 
     from clarify_agents.clarifier import Clarifier
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.questions import select_questions
 
     given, batch = _read(question, questions)
@@ -80,7 +80,7 @@ def clarify(
                 return await clarifier.aclarify_all(chosen, emit)
 
     lines = sys.stdout  # A progress bar takes `sys.stdout` over, and would send the lines to its own stream.
-    results = asyncio.run(clarify_all())
+    results = run_until_interrupted(clarify_all())
     problems = [result.problem for result in results if result.problem]
     if as_json:
         print_json({"questions": len(results), "unchanged": len(problems), "results": results})

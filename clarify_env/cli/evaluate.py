@@ -66,12 +66,11 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Measure accuracy and tokens of agents and baselines against the bare question. Repeat to resume."""
-    import asyncio
-
     from msgspec.structs import asdict, replace
 
     from clarify_agents.lineup import open_lineup
     from clarify_env import evaluation
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.cli.reporting import publish
     from clarify_env.evaluation.grid import load_grid
     from clarify_env.settings import split_settings
@@ -122,7 +121,7 @@ def evaluate(
                     on_progress=update,
                 )
 
-    publish(*asyncio.run(measure()), as_json)
+    publish(*run_until_interrupted(measure()), as_json)
 
 
 def _sized(entries: tuple[Any, ...], billions: Sequence[float] | None, kind: str) -> tuple[Any, ...]:

@@ -53,9 +53,8 @@ def play_run(
     **agent_sampling: Any,
 ) -> "Run":
     """Load the agent, and play or resume the run behind a progress bar."""
-    import asyncio
-
     from clarify_agents.loading import open_agent
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.runs.runner import run_config, run_episodes
 
     async def play() -> "Run":
@@ -66,7 +65,7 @@ def play_run(
             with progress("Episodes") as update:
                 return await run_episodes(env, player, config, folder, limit, update, on_episode)
 
-    return asyncio.run(play())
+    return run_until_interrupted(play())
 
 
 def report(finished: "Run", as_json: bool) -> None:
