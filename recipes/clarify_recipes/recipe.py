@@ -1,5 +1,7 @@
 """What a recipe file may hold. `docs/training-recipes.md` describes each field."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +19,7 @@ from clarify_env.templates import Templates
 Count = Annotated[int, Meta(ge=1)]
 # These change how long or where a run trains, but not what its earlier steps meant.
 _FREE_ON_RESUME = {"epochs", "micro_batch", "save_every", "patience", "logger", "gpus"}
+_KEY_IN_COMMAND = re.compile(r"""(?:--(?:api|hf)[-_](?:key|token)(?:=|\s++)|_(?:KEY|TOKEN)=)["']?+[^$]""")
 
 
 class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,8 +39,11 @@ class Target(ModelOptions, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not is_model_string(self.model):
             raise SettingsError("A responder is hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER or a server's URL")
+        if _KEY_IN_COMMAND.search(self.serve or ""):
+            raise SettingsError("serve is printed and stored, so write its key as a $VARIABLE")
         if not self.embedded:
-            open_responder(self.model, self)  # Refuses a URL or an api_key_env that holds a key.
+            # This refuses a URL or an api_key_env that holds a key.
+            open_responder(self.model, ModelOptions(api_key_env=self.api_key_env))
 
     @property
     def embedded(self) -> bool:
@@ -112,3 +118,11 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """A name made from the recipe, so that a repeated command finds its run again."""
         responders = [(target.model, target.template_switches()) for target in self.responders]
         return Path("runs", f"train-{digest(self.essence(), self.questions, responders)[:8]}")
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as one, with dotted names."""
+    flags: dict[str, Any] = {}
+    for name, value in table.items():
+        flags |= flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flags

@@ -21,6 +21,7 @@ class Trainer(ABC):
     """A program that trains by a recipe into a folder. Building one refuses what it cannot do."""
 
     modules: ClassVar[tuple[str, ...]]
+    title: ClassVar[str] = "This recipe"
 
     def __init__(self, recipe: Recipe, layout: Layout) -> None:
         self.recipe = recipe
@@ -36,7 +37,7 @@ class Trainer(ABC):
 
     def check(self) -> None:
         """Find what would stop the trainer as it starts, before any baseline is paid for."""
-        with needs_extra(self.recipe.trainer, "This recipe"):
+        with needs_extra(self.recipe.trainer, self.title):
             for name in self.modules:
                 if find_spec(name) is None:
                     raise ModuleNotFoundError(name=name)

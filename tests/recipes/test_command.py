@@ -51,3 +51,14 @@ def test_shared_options_replace_the_recipe_s_values(tmp_path):
     assert recipe["questions"] == [{"source": "mine.csv", "limit": 7, "split": "all"}]
     assert (recipe["agent"], recipe["cache_dir"], recipe["settings"]["adaptive"]) == ("hf:a/b", "kept", False)
     assert recipe["templates"]["instruction"] == "Clarify $question"
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+@pytest.mark.parametrize("name", builtin_names())
+def test_a_dry_run_shows_no_key(name, form, monkeypatch):
+    for variable in ("CLARIFY_API_KEY", "WANDB_API_KEY", "HF_TOKEN"):
+        monkeypatch.setenv(variable, "SECRET")
+    serve = 'responders.0.serve=vllm serve m --api-key "$CLARIFY_API_KEY"'
+    shown = dry_run(name, "--set", "training.logger=wandb", "--set", serve, *form)
+    assert "$CLARIFY_API_KEY" in shown
+    assert "SECRET" not in shown

@@ -122,7 +122,10 @@ def test_refusals(name, change, complaint):
         ("paper", "responders.0.model=http://me:sk-SECRET@127.0.0.1/v1"),
         ("paper", "responders.0.api_key_env=sk-SECRET"),
         ("paper", "openrlhf.logger.wandb.key=SECRET"),
+        ("paper", "responders.0.serve=vllm serve m --api-key 'SECRET'"),
+        ("paper", "responders.0.serve=HF_TOKEN=SECRET vllm serve m"),
         ("local", "trl.hub_token=SECRET"),
+        ("local", "trl.model_init_kwargs.token=SECRET"),
     ],
 )
 def test_a_key_is_refused_and_not_repeated(name, change):

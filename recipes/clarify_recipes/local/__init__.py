@@ -6,12 +6,12 @@ from typing import Any
 
 from clarify_env.errors import SettingsError
 from clarify_recipes.plan import Layout
-from clarify_recipes.recipe import Recipe
+from clarify_recipes.recipe import Recipe, flattened
 from clarify_recipes.trainer import Trainer
 
 _REFUSED = {
     "use_vllm": "the local trainer samples with transformers; use an OpenRLHF recipe for vLLM",
-    "hub_token": "it would be stored; put it in HF_TOKEN",
+    **dict.fromkeys(("hub_token", "model_init_kwargs.token"), "it would be stored; put it in HF_TOKEN"),
     **dict.fromkeys(
         ("generation_batch_size", "steps_per_generation", "num_iterations", "max_steps"),
         "a step is one update on training.questions_per_step questions",
@@ -29,7 +29,7 @@ class LocalTrainer(Trainer):
         if recipe.openrlhf:
             raise SettingsError("The local trainer has no use for [openrlhf]. Its own options go in [trl].")
         reasons = dict.fromkeys(self._derived(), "it follows from the rest of the recipe") | _REFUSED
-        if name := min(recipe.trl.keys() & reasons.keys(), default=None):
+        if name := min(flattened(recipe.trl).keys() & reasons.keys(), default=None):
             raise SettingsError(f"trl.{name} cannot be set: {reasons[name]}.")
 
     def command(self) -> list[str]:

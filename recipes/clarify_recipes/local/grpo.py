@@ -37,7 +37,7 @@ def train(layout: Layout) -> None:
     plan = Plan.load(layout)
     recipe, rank = plan.recipe, plan.recipe.training.lora_rank
     local = LocalTrainer(recipe, layout)
-    tokenizer = AutoTokenizer.from_pretrained(recipe.policy)
+    tokenizer = AutoTokenizer.from_pretrained(recipe.policy, trust_remote_code=False)
     arena = Arena(layout, plan, tokenizer)
     with asyncio.Runner() as loop, arena.reporting_failure():
         kind = GRPOTrainer if recipe.training.kl or recipe.trl else FrugalTrainer

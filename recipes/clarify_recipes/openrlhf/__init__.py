@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from clarify_env.errors import SettingsError
-from clarify_recipes.openrlhf.flags import PROGRAM, as_arguments, flattened, parse_as_openrlhf
+from clarify_recipes.openrlhf.flags import PROGRAM, as_arguments, parse_as_openrlhf
+from clarify_recipes.openrlhf.remote_code import refuse_remote_code
 from clarify_recipes.openrlhf.rows import Label, StepCounter
 from clarify_recipes.plan import Layout, Plan
-from clarify_recipes.recipe import Recipe
+from clarify_recipes.recipe import Recipe, flattened
 from clarify_recipes.trainer import Trainer
 
 _NO_LORA = (
@@ -45,6 +46,7 @@ class OpenRLHFTrainer(Trainer):
     """Runs the unmodified `train_ppo_ray` with our executor."""
 
     modules = ("openrlhf", "ray", "deepspeed", "vllm", "transformers")
+    title = "OpenRLHF, whose flash-attn must be built first as docs/training.md shows,"
 
     def __init__(self, recipe: Recipe, layout: Layout) -> None:
         super().__init__(recipe, layout)
@@ -79,7 +81,10 @@ class OpenRLHFTrainer(Trainer):
 
     def check(self) -> None:
         super().check()
-        parse_as_openrlhf(self.flags())
+        parse_as_openrlhf(flags := self.flags())
+        for name in flags:
+            if name.endswith(".model_name_or_path"):
+                refuse_remote_code(str(flags[name]))
 
     def stage(self, plan: Plan) -> None:
         super().stage(plan)

@@ -16,14 +16,6 @@ from clarify_env.errors import SettingsError
 PROGRAM = "openrlhf.cli.train_ppo_ray"
 
 
-def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as one, with dotted names."""
-    flags: dict[str, Any] = {}
-    for name, value in table.items():
-        flags |= flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flags
-
-
 def as_arguments(flags: Mapping[str, Any]) -> list[str]:
     """True is a bare flag, False is no flag, and a list is several values."""
     arguments = []
@@ -40,7 +32,7 @@ def parse_as_openrlhf(flags: Mapping[str, Any]) -> Any:
     Its parser cannot be imported: it lives under the main guard of a module that loads Ray and vLLM.
     """
     path = distribution("openrlhf").locate_file(PROGRAM.replace(".", "/") + ".py")
-    main_guard = ast.parse(path.read_text()).body[-1]
+    main_guard = ast.parse(path.read_text("utf-8")).body[-1]
     parsed: list[Any] = []
     scope: dict[str, Any] = {"argparse": argparse, "datetime": datetime, "train": parsed.append}
     scope["__name__"] = "__main__"

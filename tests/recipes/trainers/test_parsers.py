@@ -59,6 +59,7 @@ def test_trl_takes_each_shipped_recipe(name, tmp_path):
     recipe = load_recipe(name)
     config = GRPOConfig(**trainer_for(recipe, tmp_path).options(), bf16=False)
     assert config.generation_batch_size == recipe.training.episodes_per_step
+    assert config.trust_remote_code is False
 
 
 @needs_trl
