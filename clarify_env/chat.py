@@ -13,11 +13,18 @@ class Message(TypedDict):
 
 
 # A server does not tell us its control tokens, so these are the forms that the common families use.
-CONTROL_TOKEN = re.compile(
-    r"<[|\uff5c][\w\u2581.-]{2,40}[|\uff5c]>|<\|\w{2,20}>|<\w{2,20}\|>|</?s>|<[be]os>|<(?:start|end)_of_turn>"
-    r"|\[/?(?:INST|SYSTEM_PROMPT)\]|<</?SYS>>"
+_CONTROL_FORMS = (
+    r"<[|\uff5c][\w\u2581.-]{2,40}[|\uff5c]>",  # ChatML, Llama, gpt-oss, DeepSeek, Phi, Kimi
+    r"<\|\w{2,20}>|<\w{2,20}\|>|<[be]os>|<(?:start|end)_of_(?:turn|utterance)>",  # Gemma, SmolVLM
+    r"</?s>|<</?SYS>>|\[/?(?:INST|SYSTEM_PROMPT|MODEL_SETTINGS|AVAILABLE_TOOLS|TOOL_RESULTS)\]",  # Mistral
+    r"\[gMASK\]|<sop>|<seed:[be]os>|\[\|[a-z]{4,20}\|\]",  # GLM, Seed-OSS, EXAONE
+    r"\]~b\]|\]~!b\[|\[e~\[|<extra_id_[01]>",  # MiniMax, Nemotron
+    r"</?(?:assistant|system)>|</user>",  # Laguna. `<user>` changes no role, and is common in questions.
 )
+CONTROL_TOKEN = re.compile("|".join(_CONTROL_FORMS))
+_CONTROL_START = re.compile(f"(?={CONTROL_TOKEN.pattern}).")  # Tokens can overlap, as in `[e~[gMASK]`.
 _ZERO_WIDTH_SPACE = "\u200b"
+_ESCAPED_BYTES = re.compile(r"[\udc80-\udcff]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -32,7 +39,14 @@ def assistant(content: str) -> Message:
 
 
 def encodable(text: str) -> str:
-    """Replace lone surrogates, which no tokenizer, server or file accepts."""
+    r"""Replace lone surrogates, which no tokenizer, server or file accepts.
+
+    Under an ASCII locale, they are how Python holds the UTF-8 in a command's arguments.
+
+    >>> encodable("caf\udcc3\udca9"), encodable("\ud83d") == "\ufffd"
+    ('café', True)
+    """
+    text = _ESCAPED_BYTES.sub(lambda m: m[0].encode(errors="surrogateescape").decode(errors="replace"), text)
     return _SURROGATE.sub("\ufffd", text)
 
 
@@ -46,7 +60,7 @@ def defuse(messages: Sequence[Message], special_tokens: Iterable[str] = ()) -> l
     def split(token: str) -> str:
         return token[0] + _ZERO_WIDTH_SPACE + token[1:]
 
-    contents = [CONTROL_TOKEN.sub(lambda m: split(m[0]), encodable(m["content"])) for m in messages]
+    contents = [_CONTROL_START.sub(lambda m: split(m[0]), encodable(m["content"])) for m in messages]
     for token in special_tokens:
         contents = [content.replace(token, split(token)) for content in contents]
     return [{"role": m["role"], "content": content} for m, content in zip(messages, contents, strict=True)]

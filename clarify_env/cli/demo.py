@@ -37,10 +37,11 @@ def demo(
         if not as_json:
             print_episode(console, Transcript.stored(run, run.episodes[index]), index + 1, whole=False)
 
+    wait = " This takes a minute or two on a CPU, after a 270 MB download." * (responder == DEFAULT_MODEL)
     stderr.print(
         "An agent appends a clarification to a question, and is paid if the responder's early entropy peak "
         f"comes sooner and lower. Each prompt gets {_ROLLOUTS} rollouts of up to "
-        f"{_MAX_TOKENS} tokens. This takes a minute or two on a CPU, after a 270 MB download."
+        f"{_MAX_TOKENS} tokens.{wait}"
     )
     env = AsyncClarifyEnv(
         responder, "sample", cache_dir=cache_dir, rollouts=_ROLLOUTS, max_tokens=_MAX_TOKENS
