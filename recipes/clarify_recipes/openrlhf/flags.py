@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import datetime
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -32,7 +33,7 @@ def parse_as_openrlhf(flags: Mapping[str, Any]) -> Any:
     Its parser cannot be imported: it lives under the main guard of a module that loads Ray and vLLM.
     """
     path = distribution("openrlhf").locate_file(PROGRAM.replace(".", "/") + ".py")
-    main_guard = ast.parse(path.read_text("utf-8")).body[-1]
+    main_guard = ast.parse(Path(str(path)).read_bytes()).body[-1]
     parsed: list[Any] = []
     scope: dict[str, Any] = {"argparse": argparse, "datetime": datetime, "train": parsed.append}
     scope["__name__"] = "__main__"
