@@ -21,6 +21,7 @@ from clarify_env.settings import Settings
 # From a quarter of `rollouts` to 16 times as many. Past that, effects too small to see here would decide.
 _MULTIPLES = 2 ** (np.arange(-4, 9) / 2)
 _CANDIDATE_QUESTIONS = 100
+_FIT_ERROR = 0.02  # The fit's own bias, which resampling cannot see. Without it the band is too narrow.
 _ITERATIONS, _RESAMPLES, _SIMULATIONS = 40, 200, 1024
 
 Curve = Mapping[int, Estimate]
@@ -54,7 +55,7 @@ def agreement_curve(pairs: Sequence[tuple[Sequence[Peaks], Sequence[Peaks]]], se
         candidates, members = _fit(effects[noisy], errors[noisy].mean(axis=0), weights[:, noisy])
         agreeing += members @ _agreement(candidates, noises[noisy].mean(axis=0), sizes, settings)
     shares = agreeing / count
-    half = stdtrit(count - 1, 0.975) * shares[1:].std(axis=0)
+    half = stdtrit(count - 1, 0.975) * shares[1:].std(axis=0) + _FIT_ERROR
     bounds = np.clip([shares[0], shares[0] - half, shares[0] + half], 0.5, 1)
     return {size: Estimate(*column) for size, column in zip(sizes, bounds.T.tolist(), strict=True)}
 
