@@ -25,13 +25,17 @@ def load_agent(name: str, options: ModelOptions | None = None, **sampling: Any) 
     """
     if name in CONTROLS:
         return CONTROLS[name]
+    if name.startswith("oracle:"):
+        from clarify_agents.oracle import OracleAgent  # It brings the studies, and SciPy with them.
+
+        return OracleAgent(name.removeprefix("oracle:"))
     if is_model_string(name):
         return LLMAgent(name, options, **sampling)
     source, _, attribute = name.rpartition(":")
     if not source:
         raise SettingsError(
-            f"{name!r} is not an agent. Use {', '.join(CONTROLS)}, a model (hf:NAME_OR_FOLDER, "
-            "vllm:NAME_OR_FOLDER or a URL), file.py:Name or module:Name."
+            f"{name!r} is not an agent. Use {', '.join(CONTROLS)}, oracle:GLOSSARY, a model "
+            "(hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER or a URL), file.py:Name or module:Name."
         )
     try:
         found = getattr(_import(source), attribute)
