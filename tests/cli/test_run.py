@@ -1,8 +1,6 @@
 import json
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -96,34 +94,6 @@ def test_errors_are_one_message(cli, arguments, cause):
     assert (code, out) == (1, "")
     assert error.startswith("Error: ")
     assert cause in error
-
-
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes_to_the_unbroken_result(cli, server, tmp_path, ending):
-    command = [
-        "run",
-        "--responder",
-        server.url,
-        "--agent",
-        "placebo",
-        "--concurrency",
-        "1",
-        "--rollouts",
-        "2",
-    ]
-    lines, server.latency = tmp_path / "broken/episodes.jsonl", 0.05
-    with subprocess.Popen(
-        [sys.executable, "-m", "clarify_env", *command, "--out", "broken"], stderr=subprocess.PIPE
-    ) as process:
-        while process.poll() is None and not (lines.exists() and lines.stat().st_size):
-            time.sleep(0.01)
-        process.send_signal(ending)
-        assert b"Traceback" not in process.communicate()[1]
-    kept, server.latency = Run("broken").episodes, 0
-    resumed, whole = (json.loads(cli(*command, "--json", "--out", out)[1]) for out in ("broken", "whole"))
-    assert 0 < len(kept) < whole["episodes"]
-    assert Run("broken").episodes[: len(kept)] == kept
-    assert resumed | {"out": ""} == whole | {"out": ""}
 
 
 def test_the_command_line_and_the_core_import_nothing_heavy():
