@@ -96,7 +96,7 @@ async def _independence(responder: Responder, request: Request, rollouts: list[R
     if _all_alike(rollouts):
         rollouts = await responder.sample(replace(request, temperature=1.0, max_tokens=_TOKENS_TO_DIFFER))
     if _all_alike(rollouts):
-        detail = f"{request.n} rollouts were the same. The server decodes greedily, or gives them one seed."
+        detail = f"{request.n} rollouts were the same. The server decodes greedily, or fixes the seed."
         return Finding("rollouts", "failed", detail)
     return Finding("rollouts", "ok", "Rollouts of one prompt differ.")
 

@@ -15,11 +15,6 @@ def drop_logprobs(reply):
         choice["logprobs"] = None
 
 
-def repeat_first_choice(reply):
-    reply["choices"] = [reply["choices"][0] | {"index": i} for i in range(len(reply["choices"]))]
-    del reply["usage"]
-
-
 @pytest.mark.parametrize(
     ("habits", "settings", "logprobs", "problems"),
     [
@@ -33,7 +28,8 @@ def repeat_first_choice(reply):
         ({}, {"max_tokens": 4096}, "raw", {"context": "failed"}),
         ({"tempered": True}, {"temperature": 0}, "tempered", {"logprobs": "failed"}),
         ({"tamper": drop_logprobs}, {}, None, {"logprobs": "failed"}),
-        ({"tamper": repeat_first_choice}, {}, "raw", {"rollouts": "failed", "seeds": "warning"}),
+        ({"one_seed": True}, {}, "raw", {}),
+        ({"reply": lambda _: "Always the same."}, {}, "raw", {"rollouts": "failed"}),
         ({"key": "secret"}, {}, None, {"model": "failed"}),
     ],
 )

@@ -1,6 +1,5 @@
 """What both embedded responders need of a checkpoint: its chat format and its identity."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -15,13 +14,13 @@ from transformers.utils.hub import cached_file
 from clarify_env.chat import Message, defuse, user
 from clarify_env.errors import ContextLengthError, SettingsError
 from clarify_env.responders.base import ModelInfo, Request
+from clarify_env.responders.checkpoint import files_fingerprint
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
 # Some templates tell the model the date. A real one would void every baseline at midnight.
 _TODAY = date(2026, 1, 1)
 _DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
-_CHECKPOINT_SUFFIXES = {".safetensors", ".bin", ".pt", ".gguf", ".json", ".jinja", ".model"}
 _HARMONY_ANALYSIS = re.compile(r"<\|channel\|>analysis<\|message\|>")
 _HARMONY_FINAL = re.compile(r"(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>")
 
@@ -100,10 +99,8 @@ class ChatFormat:
 
 
 def checkpoint_fingerprint(name_or_folder: str) -> str:
-    """A value that changes with the weights, tokenizer or template, without reading gigabytes."""
+    """A value that changes with the weights, tokenizer or template."""
     folder = Path(name_or_folder)
     if not folder.is_dir():
         return Path(str(cached_file(name_or_folder, "config.json"))).parent.name  # the Hub's commit
-    files = sorted(path for path in folder.iterdir() if path.suffix in _CHECKPOINT_SUFFIXES)
-    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()
+    return files_fingerprint(folder)

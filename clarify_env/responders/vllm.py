@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import threading
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet, WeakValueDictionary
 
 # vLLM reads these as it is imported. Its log would otherwise mix with results on standard output.
 os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
@@ -33,13 +35,37 @@ from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
 
+class _Engine:
+    """A loaded model. It takes most of a GPU, so all who name it on one event loop share it."""
+
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.users: WeakSet[Responder] = WeakSet()
+        self.llm = AsyncLLM.from_engine_args(
+            AsyncEngineArgs(
+                model=name,
+                dtype=options.dtype,
+                trust_remote_code=False,
+                max_model_len=-1,  # the model's own, or as much of it as memory holds
+                generation_config="vllm",
+                logprobs_mode="raw_logprobs",
+                max_logprobs=-1,
+                disable_log_stats=True,
+                enforce_eager=os.environ.get("TORCHDYNAMO_DISABLE") == "1",  # or it fails to compile
+            )
+        )
+
+
+_engines: WeakValueDictionary[tuple[object, ...], _Engine] = WeakValueDictionary()
+_loading = threading.Lock()
+
+
 class VllmResponder(Responder):
     """A model from the Hugging Face Hub or a folder. At most `concurrency` requests run together."""
 
     def __init__(self, name: str, options: ModelOptions) -> None:
         self._name = name
         self.options = options
-        self._engine: AsyncLLM | None = None
+        self._engine: _Engine | None = None
         self._load = Once(self._start_in_background)
         self._slots = asyncio.Semaphore(options.concurrency)
 
@@ -80,35 +106,31 @@ class VllmResponder(Responder):
         engine, self._engine = self._engine, None
         self._load = Once(self._start_in_background)
         if engine is not None:
-            engine.shutdown()
+            engine.users.discard(self)
+            if not engine.users:
+                engine.llm.shutdown()
 
     async def _start_in_background(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
         try:
-            return await asyncio.to_thread(self._start)
+            return await asyncio.to_thread(self._start, asyncio.get_running_loop())
         except ClarifyError:
             raise
         except Exception as error:
             raise ResponderError(f"vLLM cannot load {self._name}: {error}") from error
 
-    def _start(self) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
+    def _start(self, loop: asyncio.AbstractEventLoop) -> tuple[AsyncLLM, ChatFormat, ModelInfo]:
         tokenizer = AutoTokenizer.from_pretrained(self._name, trust_remote_code=False)
         ChatFormat(tokenizer, self.options, None)  # Refuses a template now, not after minutes of loading.
-        engine = self._engine = AsyncLLM.from_engine_args(
-            AsyncEngineArgs(
-                model=self._name,
-                dtype=self.options.dtype,
-                trust_remote_code=False,
-                max_model_len=-1,  # the model's own, or as much of it as memory holds
-                generation_config="vllm",
-                logprobs_mode="raw_logprobs",
-                max_logprobs=-1,
-                disable_log_stats=True,
-                enforce_eager=os.environ.get("TORCHDYNAMO_DISABLE") == "1",  # or it fails to compile
-            )
-        )
-        chat = ChatFormat(tokenizer, self.options, engine.model_config.max_model_len)
         checkpoint = checkpoint_fingerprint(self._name)
-        return engine, chat, chat.model_info(self._name, "vllm", checkpoint, engine.model_config.dtype)
+        key = (checkpoint, self.options.dtype, loop)
+        with _loading:
+            if (engine := _engines.get(key)) is None or not engine.users:
+                engine = _engines[key] = _Engine(self._name, self.options)
+            engine.users.add(self)
+            self._engine = engine
+        model = engine.llm.model_config
+        chat = ChatFormat(tokenizer, self.options, model.max_model_len)
+        return engine.llm, chat, chat.model_info(self._name, "vllm", checkpoint, model.dtype)
 
 
 async def _generate(engine: AsyncLLM, prompt: list[int], request: Request) -> tuple[list[Any], int | None]:

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
+from pathlib import Path
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 1024
@@ -22,22 +23,36 @@ VLLM_ON_CPU = {
 }
 
 
-def vllm_server(log, *flags, python=sys.executable):
+def checkpoint_folder():
+    from transformers.utils import cached_file
+
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
+        folder = Path(cached_file(MODEL, name)).parent
+    return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def vllm_server(log, *flags, python=sys.executable, port=None):
     # The CPU build's own `vllm` command does not start. Many CPUs emulate bfloat16, slowly.
     command = [python, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL]
-    sizes = ["--max-model-len", str(CONTEXT), "--max-num-seqs", "16"]
-    return _serve([*command, *sizes, "--dtype", "float32", "--enforce-eager", *flags], log)
+    sizes = ["--max-model-len", str(CONTEXT), "--max-num-seqs", "16", "--max-num-batched-tokens", "16384"]
+    return _serve([*command, *sizes, "--dtype", "float32", "--enforce-eager", *flags], log, port)
 
 
-def llama_server(log, gguf, slots=2):
+def llama_server(log, gguf, slots=2, port=None):
     sizes = ["--parallel", str(slots), "--ctx-size", str(slots * CONTEXT), "--threads", "1"]
-    return _serve(["llama-server", "--model", str(gguf), *sizes, "--no-webui", "--offline"], log)
+    return _serve(
+        ["llama-server", "--model", str(gguf), *sizes, "--metrics", "--no-webui", "--offline"], log, port
+    )
 
 
 @contextmanager
-def _serve(command, log):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def _serve(command, log, port):
+    port = port or free_port()
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, "--host", "127.0.0.1", "--port", str(port)],

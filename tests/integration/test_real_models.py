@@ -2,22 +2,30 @@
 
 import asyncio
 import json
+import multiprocessing
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
 import pytest
 
 from clarify_env.chat import user
+from clarify_env.early_stop import EarlyStop
 from clarify_env.entropy import token_entropy
 from clarify_env.errors import ContextLengthError, LogprobsError, ResponderError
 from clarify_env.fitness import assess
 from clarify_env.responders import Request, open_responder
 from clarify_env.settings import ModelOptions, Settings
-from tests.integration.servers import CONTEXT, MODEL, VLLM_ON_CPU, llama_server, vllm_server
+from tests.integration.servers import (
+    CONTEXT,
+    MODEL,
+    VLLM_ON_CPU,
+    checkpoint_folder,
+    llama_server,
+    vllm_server,
+)
 
 pytestmark = pytest.mark.integration
 
@@ -25,6 +33,8 @@ FLOAT32 = ModelOptions(dtype="float32", device="cpu")
 GREEDY = Request([user("Why is the sky blue?")], n=2, temperature=0, max_tokens=24, seed=0, top_logprobs=5)
 SAMPLED = replace(GREEDY, n=3, temperature=0.9, max_tokens=12, seed=7)
 SPLIT_CHARACTERS = replace(GREEDY, messages=[user("Repeat exactly: 空が青い")], n=1)
+ESSAY = replace(SAMPLED, messages=[user("Write a long essay on Rome.")], n=8, max_tokens=900)
+CALM = EarlyStop(threshold=1.2, patience=3)
 
 
 async def sample(model, request):
@@ -43,6 +53,36 @@ def cli(*arguments):
 def assert_same_entropy(rollout, expected, tolerance):
     print(f"largest difference in entropy: {np.abs(rollout.entropy - expected).max():.1e} nats")
     np.testing.assert_allclose(rollout.entropy, expected, atol=tolerance)
+
+
+async def assert_stops_early(responder, tolerance):
+    """A stopped rollout is the start of the whole one, which the rule may also leave alone."""
+    request = replace(SAMPLED, max_tokens=32)
+    whole = await responder.sample(request)
+    stopped = await responder.sample(replace(request, early_stop=CALM))
+    assert any(rollout.length < full.length for full, rollout in zip(whole, stopped, strict=True))
+    for full, rollout in zip(whole, stopped, strict=True):
+        length = CALM.length_at_stop(full.entropy) or full.length
+        assert (rollout.tokens, rollout.length, rollout.cut) == (full.tokens[:length], length, True)
+        assert rollout.text == "".join(rollout.tokens)
+        assert_same_entropy(rollout, full.entropy[:length], tolerance)
+    short = replace(SAMPLED, messages=[user("What is the capital of France?")], n=1, temperature=0.2)
+    [full] = await responder.sample(short)
+    [same] = await responder.sample(replace(short, early_stop=EarlyStop(9, len(full.tokens))))
+    assert (same.text, same.length, same.cut) == (full.text, full.length, False)
+
+
+def metric(url, name):
+    with urlopen(url.removesuffix("v1") + "metrics") as rows:
+        return next(float(row.split()[-1]) for row in rows if row.startswith(name.encode()))
+
+
+async def until(condition):
+    for _ in range(100):
+        if await asyncio.to_thread(condition):
+            return
+        await asyncio.sleep(0.1)
+    pytest.fail("The server's count of running requests did not change.")
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +119,10 @@ class AnyServer:
         for rollout in rollouts:
             assert_same_entropy(rollout, exact_entropy(SAMPLED.messages, rollout.tokens), self.tolerance)
 
+    async def test_early_stop_gives_the_start_of_the_whole_rollout(self, url):
+        async with open_responder(url) as responder:
+            await assert_stops_early(responder, self.tolerance)
+
     def test_check_passes_and_tells_when_logprobs_are_taken(self, url):
         fitness = cli("check", "--responder", url)
         assert (fitness["fit"], fitness["logprobs"]) == (True, self.logprobs)
@@ -108,6 +152,14 @@ class RawServer(AnyServer):
         assert "空が青い" in rollout.text
         assert "".join(rollout.tokens).removesuffix("<|im_end|>") == rollout.text
 
+    async def test_early_stop_counts_and_spells_characters_that_span_tokens(self, url):
+        [full] = await sample(url, SPLIT_CHARACTERS)
+        listed = max(i for i, token in enumerate(full.tokens, 1) if "い" in token) - 1
+        [rollout] = await sample(url, replace(SPLIT_CHARACTERS, early_stop=EarlyStop(9, listed)))
+        [capped] = await sample(url, replace(SPLIT_CHARACTERS, max_tokens=rollout.length))
+        assert (rollout.tokens, rollout.text) == (full.tokens[:listed], "".join(full.tokens[:listed]))
+        assert capped.tokens == rollout.tokens
+
     async def test_text_alone(self, url, greedy_by_hf):
         [rollout] = await sample(url, replace(GREEDY, n=1, max_tokens=4, top_logprobs=0))
         assert (rollout.text, rollout.length, rollout.cut) == ("".join(greedy_by_hf.tokens[:4]), 4, True)
@@ -129,16 +181,21 @@ class TestLlamaCpp(RawServer):
     @pytest.fixture(scope="class")
     @staticmethod
     def url(tmp_path_factory):
-        from transformers.utils import cached_file
-
         from tests.integration.gguf_export import export_gguf
 
         folder = tmp_path_factory.mktemp("llama")
-        for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
-            checkpoint = Path(cached_file(MODEL, name)).parent
-        with llama_server(folder / "log", export_gguf(checkpoint, folder / "model.gguf")) as url:
+        with llama_server(folder / "log", export_gguf(checkpoint_folder(), folder / "model.gguf")) as url:
             yield url
         (folder / "model.gguf").unlink()
+
+    async def test_early_stop_ends_the_generation(self, url):
+        async with open_responder(url) as responder:
+            await responder.describe()
+            before = metric(url, "llamacpp:n_decode_total")
+            await responder.sample(replace(ESSAY, n=1, early_stop=EarlyStop(9, 10)))
+            await until(lambda: metric(url, "llamacpp:requests_processing") == 0)
+        print(f"steps for a stop at 10 tokens: {(steps := metric(url, 'llamacpp:n_decode_total') - before)}")
+        assert steps < 40
 
 
 class TestVllmServer(RawServer):
@@ -153,26 +210,21 @@ class TestVllmServer(RawServer):
             await sample(url, replace(SAMPLED, top_logprobs=20))
 
     async def test_cancelling_stops_the_generation(self, url):
-        def running():
-            with urlopen(url.removesuffix("v1") + "metrics") as metrics:
-                return next(
-                    float(row.split()[-1]) for row in metrics if row.startswith(b"vllm:num_requests_running")
-                )
-
-        async def until(condition):
-            for _ in range(100):
-                if condition(await asyncio.to_thread(running)):
-                    return
-                await asyncio.sleep(0.1)
-            pytest.fail("The server's count of running requests did not change.")
-
-        essay = replace(SAMPLED, messages=[user("Write a long essay on Rome.")], n=8, max_tokens=900)
         async with open_responder(url) as responder:
             await responder.describe()
-            task = asyncio.create_task(responder.sample(essay))
-            await until(lambda count: count > 1)
+            task = asyncio.create_task(responder.sample(ESSAY))
+            await until(lambda: metric(url, "vllm:num_requests_running") > 1)
             task.cancel()
-            await until(lambda count: count == 0)
+            await until(lambda: metric(url, "vllm:num_requests_running") == 0)
+
+    async def test_early_stop_ends_the_generation(self, url):
+        async with open_responder(url) as responder:
+            await responder.describe()
+            before = metric(url, "vllm:generation_tokens_total")
+            await responder.sample(replace(ESSAY, n=1, early_stop=EarlyStop(9, 10)))
+            await until(lambda: metric(url, "vllm:num_requests_running") == 0)
+        print(f"tokens for a stop at 10: {(tokens := metric(url, 'vllm:generation_tokens_total') - before)}")
+        assert tokens < 40
 
     def test_run_on_real_questions(self, url, shared_data, tmp_path):
         questions = ["--questions", str(shared_data / "questions" / "mmlu_pro.jsonl"), "--limit", "2"]
@@ -208,14 +260,24 @@ async def test_embedded_vllm(monkeypatch, greedy_by_hf, exact_entropy):
     short = replace(GREEDY, messages=[user("What is the capital of France?")], n=1, top_logprobs=0)
     [by_hf] = await sample(f"hf:{MODEL}", short)
     async with open_responder(f"vllm:{MODEL}", FLOAT32) as responder:
+        async with open_responder(f"vllm:{MODEL}", FLOAT32) as agent:
+            (engine, _, _), (agents_engine, _, _) = await asyncio.gather(responder._load(), agent._load())
+            assert engine is agents_engine
+            assert (await agent.sample(short))[0].text == by_hf.text
         greedy, sampled, [text_alone] = await asyncio.gather(
             responder.sample(GREEDY),
             responder.sample(SAMPLED),
             responder.sample(short),
         )
+        await assert_stops_early(responder, 1e-3)
+        await responder.sample(replace(ESSAY, n=2, early_stop=EarlyStop(9, 10)))
+        assert not engine.output_processor.has_unfinished_requests()
         fitness = await assess(responder, Settings())
         with pytest.raises(ContextLengthError):
             await responder.sample(replace(GREEDY, max_tokens=10**6))
+    for engine_process in multiprocessing.active_children():
+        engine_process.join(10)
+    assert not multiprocessing.active_children()
     assert [rollout.tokens for rollout in greedy] == [greedy_by_hf.tokens] * GREEDY.n
     assert_same_entropy(greedy[0], greedy_by_hf.entropy, 1e-3)
     for rollout in sampled:

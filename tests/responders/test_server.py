@@ -25,6 +25,7 @@ def true_entropy(logits):
         {},
         {"tempered": True},
         {"ignores_n": True},
+        {"one_seed": True},
         {"most_choices": 1},
         {"most_choices": 3},
         {"tokenizes": False},
@@ -89,6 +90,15 @@ async def test_reasoning_settings_are_never_dropped_to_please_a_server(field, op
         await sample(server, ModelOptions(**options))
 
 
+async def test_a_model_that_always_says_the_same_is_not_taken_for_a_server_with_one_seed():
+    with MockServer(reply=lambda chat: "Answer: B" if chat == REQUEST.messages else None) as server:
+        async with open_responder(server.url) as responder:
+            for _ in range(3):
+                await responder.sample(REQUEST)
+    assert [body["n"] for body in server.requests if body["messages"] == REQUEST.messages] == [4] * 3
+    assert len(server.requests) == 5 + 3 + 1
+
+
 async def test_greedy_rollouts_are_drawn_once():
     with MockServer() as server:
         rollouts = await sample(server, temperature=0)
@@ -142,7 +152,7 @@ async def test_concurrency_is_bounded_and_the_server_is_probed_once():
     with MockServer(latency=0.02) as server:
         async with open_responder(server.url, ModelOptions(concurrency=3)) as responder:
             await asyncio.gather(*(responder.sample(replace(REQUEST, n=1)) for _ in range(12)))
-    assert (server.peak_in_flight, len(server.requests)) == (3, 2 + 12)
+    assert (server.peak_in_flight, len(server.requests)) == (3, 5 + 12)
 
 
 async def test_identity_survives_restarts_and_batch_noise():

@@ -33,6 +33,9 @@ REQUEST = Request([user("What is PF?")], n=4, temperature=0.7, max_tokens=200, s
 class MockServer:
     models: tuple[str, ...] = ("mock-model",)
     weights: int = 0
+    drift: float = 0.0  # on logits, as a light fine-tune causes
+    checkpoint: str | None = None  # the path that it says it loaded
+    preamble: str = "<|im_start|>user"  # of its chat template
     context: int = 4096
     lengths: tuple[int, int] = (40, 80)  # of a rollout, in tokens
     reply: Callable | None = None  # messages -> the text to say, or None for the usual babble
@@ -44,6 +47,7 @@ class MockServer:
     tokenizes: bool = True
     most_choices: int | None = None  # more is a 400
     ignores_n: bool = False
+    one_seed: bool = False  # for all n choices
     most_logprobs: int = 20
     unknown_fields: tuple[str, ...] = ()  # each is a 400
     tamper: Callable | None = None  # edits each whole chat reply in place
@@ -89,6 +93,8 @@ class MockServer:
         length = len(scripted.split(" ")) + 1 if scripted is not None else int(rng.integers(*self.lengths))
         logits = rng.normal(size=(length, len(WORDS))) * rng.uniform(0.5, 4, size=(length, 1))
         logits[0] = 3 * np.random.default_rng(prompt).normal(size=len(WORDS))  # It follows the prompt alone.
+        if self.drift:
+            logits += np.random.default_rng([*prompt, 2]).normal(0, self.drift, logits.shape)
         sampled = (logits + temperature * rng.gumbel(size=logits.shape)).argmax(axis=1)
         if scripted is None:
             return ([WORDS[i] for i in sampled[: -len(ENDING)]] + ENDING)[-length:], logits, sampled
@@ -111,11 +117,18 @@ class MockServer:
         given = request.headers.get("Authorization")
         if self.key and given != f"Bearer {self.key}":
             return _error(401, f"Incorrect API key: {given}")
+        if (
+            not request.path.endswith("completions")
+            and self.fault_rate
+            and self._random.random() < self.fault_rate
+        ):
+            return await self._fail(request, {}, self._random.choice(FAULTS))
         return await handler(request)
 
     async def _list_models(self, _):
         created = random.getrandbits(30)
-        listed = [{"id": name, "created": created, "max_model_len": self.context} for name in self.models]
+        card = {"created": created, "root": self.checkpoint, "max_model_len": self.context}
+        listed = [{"id": name, **card} for name in self.models]
         return _json({"data": listed})
 
     async def _tokenize(self, request):
@@ -124,7 +137,10 @@ class MockServer:
         body = await request.json()
         # Like gpt-oss's, the template has a use for reasoning effort and none for thinking.
         token = len(body.get("chat_template_kwargs", {}).get("reasoning_effort", ""))
-        return _json({"count": _prompt_tokens(body), "tokens": [token] * _prompt_tokens(body)})
+        tokenized = {"count": _prompt_tokens(body), "tokens": [token] * _prompt_tokens(body)}
+        if body.get("return_token_strs"):
+            tokenized["token_strs"] = [self.preamble.replace(" ", "\u0120"), body["messages"][-1]["content"]]
+        return _json(tokenized)
 
     async def _chat(self, request):
         body = await request.json()
@@ -219,7 +235,8 @@ class MockServer:
 
     def _choice(self, body, index):
         temperature = body["temperature"]
-        whole, logits, sampled = self.generate(body["messages"], body.get("seed", 0) + index, temperature)
+        seed = body.get("seed", 0) + (0 if self.one_seed else index)
+        whole, logits, sampled = self.generate(body["messages"], seed, temperature)
         tokens = whole[: _cap(body)]
         choice = {
             "index": index,

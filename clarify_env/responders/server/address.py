@@ -10,7 +10,11 @@ from urllib.request import getproxies, proxy_bypass
 from clarify_env.errors import SettingsError
 
 _EXAMPLE = "http://127.0.0.1:8000/v1"
-_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+_LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}
+_KEY_LIKE = re.compile(
+    r"[/#:@=](?:(?:sk|pk|gsk|hf|xai|nvapi)[-_]|AIza)(?=[\w-]*\d)[\w-]{20}|(?:key|token|secret)=", re.I
+)
+_SHORTEST_SECRET = 12  # Servers without keys are often given one such as "EMPTY", which a URL may well hold.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +30,17 @@ class Address:
     model: str | None
 
     @classmethod
-    def parse(cls, url: str) -> Self:
+    def parse(cls, url: str, key: str = "") -> Self:
         """Split a model string. Errors do not quote it, since it may hold a key.
 
         >>> Address.parse("http://127.0.0.1:8000/v1/#org/model")
         Address(api='http://127.0.0.1:8000/v1', model='org/model')
         """
         api, _, model = url.strip().partition("#")
+        holds_key = len(key) >= _SHORTEST_SECRET and key in unquote(url)
         try:
             parts = urlsplit(api)
-            if "@" in parts.netloc or parts.query:
+            if "@" in parts.netloc or parts.query or _KEY_LIKE.search(unquote(url)) or holds_key:
                 problem = "must not hold credentials or a query; the key comes from the environment"
             elif not parts.hostname or parts.port == 0:
                 problem = "needs a host"
@@ -50,10 +55,15 @@ class Address:
         """The URL that a server's own endpoints, such as `/tokenize`, follow."""
         return self.api.removesuffix("/v1")
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the server is on this machine."""
+        return urlsplit(self.api).hostname in _LOOPBACK
+
     def proxy(self) -> str | None:
         """The proxy that the environment sets for this server."""
         parts = urlsplit(self.api)
-        direct = parts.hostname in _LOOPBACK or proxy_bypass(parts.netloc)
+        direct = self.is_local or proxy_bypass(parts.netloc)
         return None if direct else getproxies().get(parts.scheme)
 
 

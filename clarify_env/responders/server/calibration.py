@@ -1,16 +1,12 @@
-"""What two tiny requests reveal: whether logprobs are tempered, and which weights are being served."""
+"""What a few tiny requests reveal: whether logprobs are tempered, and which weights are being served."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self, cast
 
 import msgspec
-import platformdirs
-from filelock import FileLock
 
 from clarify_env.chat import user
 from clarify_env.errors import LogprobsError
@@ -20,17 +16,21 @@ from clarify_env.responders.server.wire import Entry, NamedAlternative
 
 _Row = list[tuple[str, float]]
 
-_PROMPT = [user("Invent a name for a small harbour town, and say what it is known for.")]
+_PROMPTS = (
+    "Invent a name for a small harbour town, and say what it is known for.",
+    "Why might a loaf of bread fail to rise?",
+    "Give a short riddle about the number 12.",
+    "Name a tool and describe an unusual use for it.",
+)
 _COOL_TEMPERATURE = 0.5
 _WIDTH = 4  # With a spare, this suits servers that list at most five.
-# Mean difference, in nats, up to which two probes count as one model's. Batching moves them less.
-_SAME_MODEL_NATS = 0.25
 
 # At temperature 1 raw and tempered logprobs coincide.
 PROBE_REQUESTS = [
-    Request(_PROMPT, n=1, temperature=temperature, max_tokens=8, seed=0, top_logprobs=_WIDTH)
-    for temperature in (1.0, _COOL_TEMPERATURE)
+    Request([user(prompt)], n=1, temperature=1.0, max_tokens=8, seed=0, top_logprobs=_WIDTH)
+    for prompt in _PROMPTS
 ]
+COOL_REQUEST = replace(PROBE_REQUESTS[0], temperature=_COOL_TEMPERATURE)
 
 
 class Probe(msgspec.Struct, frozen=True):
@@ -101,32 +101,6 @@ def is_tempered(neutral: Probe, cool: Probe) -> bool:
         neutral_gaps += ours[0][1] - ours[last][1]
         cool_gaps += theirs[0][1] - theirs[last][1]
     return cool_gaps > neutral_gaps / math.sqrt(_COOL_TEMPERATURE)  # halfway, on a log scale
-
-
-def label_weights(served_as: Sequence[object], probe: Probe) -> str:
-    """A label that is the same whenever this model is probed, and new for another under its name.
-
-    Batching perturbs logprobs, so no hash of them is stable. Instead the first probe of each model is
-    kept in the user's state folder, and a later one that is near it takes its label.
-    """
-    folder = platformdirs.user_state_path("clarify-env") / "served-models" / _digest(served_as)
-    label = _digest(probe)
-    # Without the folder a noisy server gets a new label, which costs baselines but is never wrong.
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            distances = {}
-            for path in sorted(folder.glob("*.json")):
-                with suppress(msgspec.DecodeError):  # torn by a kill or a full disk
-                    distances[path.stem] = probe.distance(msgspec.json.decode(path.read_bytes(), type=Probe))
-            if near := [known for known, distance in distances.items() if distance <= _SAME_MODEL_NATS]:
-                return min(near, key=distances.__getitem__)
-            (folder / f"{label}.json").write_bytes(msgspec.json.encode(probe))
-    return label
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
 
 def _descending(item: NamedAlternative) -> float:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import aiohttp
@@ -23,22 +24,33 @@ Reader = Callable[[AsyncIterable[bytes]], Awaitable[T]]
 
 _CONNECT_SECONDS = 10.0
 _LOOKUP_SECONDS = 30.0
+_RECHECK_SECONDS = 60.0
 _KEEP_ALIVE_SECONDS = 4.0  # vLLM closes an idle connection after 5.
 _LONGEST_QUOTE = 400
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, exp_base=2.5, max=60)
 
 
 class Connection:
-    """One server. Every error that leaves it is a `ResponderError` that holds no key."""
+    """One server. Every error that leaves it is a `ResponderError` that holds no key.
 
-    def __init__(self, address: Address, options: ModelOptions) -> None:
+    Args:
+        rechecking: Whether it serves only tiny requests to a server that was reached before. Much waits
+            for those, so every try but the last has a short time-out.
+
+    Attributes:
+        interruptions: Counts the signs that the server may have been restarted.
+    """
+
+    def __init__(self, address: Address, options: ModelOptions, rechecking: bool = False) -> None:
+        self.interruptions = 0
         self._address = address
         self._options = options
         self._key = read_key(options.api_key_env)
         self._slots = asyncio.Semaphore(options.concurrency)
         self._session: aiohttp.ClientSession | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._reached = False
+        self._reached = self._rechecking = rechecking
+        self._in_flight = 0
 
     async def look_up(self, url: str, shape: type[T], body: Mapping[str, Any] | None = None) -> T:
         """Make a request that generates nothing, and so should be answered soon."""
@@ -56,11 +68,22 @@ class Connection:
             await session.close()
 
     async def _retrying(self, url: str, body: Mapping[str, Any] | None, read: Reader[T], seconds: float) -> T:
+        tries = self._options.retries + 1
+        limits = chain(
+            repeat(min(seconds, _RECHECK_SECONDS) if self._rechecking else seconds, tries - 1), [seconds]
+        )
+
         async def attempt() -> T:
             async with self._slots:  # Neither the queue nor the back-off counts against the time-out.
-                return await self._exchange(url, body, read, seconds)
+                self._in_flight += 1
+                try:
+                    return await self._exchange(url, body, read, next(limits))
+                except PassingFaultError as fault:
+                    self.interruptions += fault.may_be_restart
+                    raise
+                finally:
+                    self._in_flight -= 1
 
-        tries = self._options.retries + 1
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(PassingFaultError),
             stop=tenacity.stop_after_attempt(tries),
@@ -83,6 +106,7 @@ class Connection:
                 data=None if body is None else msgspec.json.encode(body),
                 timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=_CONNECT_SECONDS),
                 allow_redirects=False,
+                trace_request_ctx={"after_idling": self._reached and self._in_flight == 1},
             ) as response:
                 self._reached = True
                 if response.status != 200:
@@ -91,14 +115,16 @@ class Connection:
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
             cause = self._quote(str(error))
             if self._reached:  # It was there before, so it may be restarting.
-                raise PassingFaultError(cause) from None
+                raise PassingFaultError(cause, may_be_restart=True) from None
             raise ResponderError(
                 f"Cannot reach {self._address.api} ({cause}). Check the address, and that the server is up."
             ) from None
         except TimeoutError:
             raise PassingFaultError(f"no whole reply within the time-out of {seconds:g} s") from None
         except aiohttp.ClientError as error:
-            raise PassingFaultError(f"the connection broke ({type(error).__name__})") from None
+            raise PassingFaultError(
+                f"the connection broke ({type(error).__name__})", may_be_restart=True
+            ) from None
         except ErrorEventError as event:
             raise self._failure(url, 500, {}, event.body) from None
         except msgspec.ValidationError as error:
@@ -126,13 +152,20 @@ class Connection:
         if self._session is None:
             self._loop = asyncio.get_running_loop()
             authorization = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+            trace = aiohttp.TraceConfig()
+            trace.on_connection_create_start.append(self._on_connecting)
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
                 headers={"Content-Type": "application/json", **authorization},
                 proxy=self._address.proxy(),
                 read_bufsize=2**20,
+                trace_configs=[trace],
             )
         return self._session
+
+    async def _on_connecting(self, _session: object, context: Any, _parameters: object) -> None:
+        """A restart while we were idle breaks no request. It shows only in that no connection is left."""
+        self.interruptions += context.trace_request_ctx["after_idling"]
 
     def _quote(self, text: str) -> str:
         """Someone else's words on one short line, without the key or terminal control codes."""

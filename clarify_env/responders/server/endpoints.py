@@ -1,6 +1,7 @@
 """A server's endpoints, for the one model that a URL names."""
 
 from collections.abc import AsyncIterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +12,15 @@ from clarify_env.responders.server.address import Address
 from clarify_env.responders.server.connection import Connection, Reader
 from clarify_env.responders.server.dialect import Dialect
 from clarify_env.responders.server.failures import PassingFaultError, RefusedError
-from clarify_env.responders.server.wire import Completion, ModelList, Rendered, ServedModel, Tokenized
+from clarify_env.responders.server.logprobs import require_coverage
+from clarify_env.responders.server.wire import (
+    Completion,
+    ModelList,
+    Properties,
+    Rendered,
+    ServedModel,
+    Tokenized,
+)
 from clarify_env.settings import ModelOptions
 
 _INTERRUPTED = {"abort", "error", "insufficient_system_resource"}
@@ -75,7 +84,20 @@ class Endpoints:
         if dialect is not initial:  # Kept only now that it has worked, so a bad request weakens no other.
             self._dialect = dialect
         self._refuse_cut_short(request, reply)
+        if request.top_logprobs:
+            require_coverage(reply)
         return reply
+
+    def ask_singly(self) -> None:
+        """From now on, ask for one rollout a request."""
+        self._dialect = replace(self._dialect, most_choices=1)
+
+    async def checkpoint(self) -> str | None:
+        """The path or name that the server loaded the model from, if it says."""
+        if self.model.on_llama_cpp:
+            with suppress(RefusedError):
+                return (await self._connection.look_up(f"{self._address.root}/props", Properties)).model_path
+        return self.model.root
 
     async def tokenize(
         self, messages: Sequence[Message], switches: Mapping[str, str | bool], spelled: bool = False
@@ -96,6 +118,8 @@ class Endpoints:
             else:
                 body |= {"add_generation_prompt": True, "return_token_strs": spelled}
             tokenized = await look_up(f"{root}/tokenize", Tokenized, body)
+            if self.model.on_llama_cpp:
+                tokenized.token_strs = [prompt]
         except RefusedError as refusal:
             self._tokenizes = refusal.status == 400  # which may be about this chat alone
             return None

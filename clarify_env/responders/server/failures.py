@@ -8,6 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from clarify_env.errors import ContextLengthError, ResponderError
 
 _PASSING_STATUSES = {408, 409, 425, 429, *range(500, 600)} - {501}
+_NO_SERVER_YET = {502, 503, 504}
 _LONGEST_RETRY_AFTER = 300.0
 _OVER_CONTEXT = re.compile(
     r"context[ _](?:length|size|window)|max(?:imum)?[ _]model[ _]len|(?:prompt|input) is too long", re.I
@@ -17,9 +18,10 @@ _OVER_CONTEXT = re.compile(
 class PassingFaultError(Exception):
     """A fault that a later try may not meet."""
 
-    def __init__(self, cause: str, retry_after: float = 0.0) -> None:
+    def __init__(self, cause: str, retry_after: float = 0.0, may_be_restart: bool = False) -> None:
         super().__init__(cause)
         self.retry_after = retry_after
+        self.may_be_restart = may_be_restart
 
 
 class ErrorEventError(Exception):
@@ -49,7 +51,9 @@ def failure(url: str, status: int, headers: Mapping[str, str], reason: str, key_
             f"The request does not fit the context ({said}). Shorten the question or lower max_tokens."
         )
     if status in _PASSING_STATUSES and "insufficient_quota" not in reason:
-        return PassingFaultError(said, seconds_to_wait(headers.get("Retry-After", "")))
+        return PassingFaultError(
+            said, seconds_to_wait(headers.get("Retry-After", "")), status in _NO_SERVER_YET
+        )
     if status in (404, 405) or 300 <= status < 400:
         advice = "Check the model's name and the URL, which usually ends in /v1."
         return RefusedError(f"{url} answered {said}. {advice}", status, reason)

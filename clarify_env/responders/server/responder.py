@@ -1,77 +1,89 @@
 """The responder interface over a server's endpoints."""
 
-import asyncio
 from collections.abc import AsyncIterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from clarify_env.chat import Message, user
+from clarify_env.chat import Message
 from clarify_env.concurrency import Once, for_each
 from clarify_env.early_stop import Watch
 from clarify_env.entropy import token_entropy
-from clarify_env.errors import LogprobsError, UnscorableQuestionError
+from clarify_env.errors import UnscorableQuestionError
 from clarify_env.responders.base import ModelInfo, Request, Responder
-from clarify_env.responders.server.address import Address
-from clarify_env.responders.server.calibration import (
-    PROBE_REQUESTS,
-    Calibration,
-    Probe,
-    is_tempered,
-    label_weights,
-)
+from clarify_env.responders.server.address import Address, read_key
+from clarify_env.responders.server.calibration import PROBE_REQUESTS
 from clarify_env.responders.server.connection import Connection, Reader, read_whole
-from clarify_env.responders.server.endpoints import Endpoints
-from clarify_env.responders.server.logprobs import require_coverage, top_rows, unchecked_rows
+from clarify_env.responders.server.guard import Guard, model_changed
+from clarify_env.responders.server.logprobs import top_rows, unchecked_rows
 from clarify_env.responders.server.stream import read_stream
+from clarify_env.responders.server.survey import Survey
+from clarify_env.responders.server.template import GREETING
 from clarify_env.responders.server.text import reply_text, token_texts
-from clarify_env.responders.server.wire import Choice, Completion, NamedCompletion
+from clarify_env.responders.server.weights import Labels
+from clarify_env.responders.server.wire import Choice, Completion
 from clarify_env.rollout import Rollout
 from clarify_env.settings import ModelOptions
 
-_GREETING = [user("Hello.")]
+_OPENING_TOKENS = 32
 
 
 class ServerResponder(Responder):
-    """A model behind `URL` or `URL#MODEL`. At most `concurrency` requests are in flight."""
+    """A model behind `URL` or `URL#MODEL`. At most `concurrency` requests for rollouts are in flight."""
 
     def __init__(self, url: str, options: ModelOptions) -> None:
         self.options = options
-        self._address = Address.parse(url)
+        self._address = address = Address.parse(url, read_key(options.api_key_env))
         self._switches = options.template_switches()
-        self._connection = Connection(self._address, options)
-        self._endpoints = Once(lambda: Endpoints.discover(self._connection, self._address, options))
-        self._template = Once(self._read_template)
-        self._calibration = Once(self._calibrate)
-        self._info = Once(self._describe)
+        self._connection, labels = Connection(address, options), Labels()
+        self._survey = Survey(self._connection, address, options, labels)
+        self._endpoints = self._survey.endpoints
+        self._guard = Guard(self._connection, address, options, labels)
+        self._described: ModelInfo | None = None
+        self._gives_one_seed = Once(self._try_for_one_seed)
 
     async def describe(self) -> ModelInfo:
-        return await self._info()
+        self._described = await self._survey.info()
+        return self._described
 
     async def count_tokens(self, messages: Sequence[Message]) -> int | None:
         tokenized = await (await self._endpoints()).tokenize(messages, self._switches)
         return len(tokenized.tokens) if tokenized else None
 
     async def sample(self, request: Request) -> list[Rollout]:
-        scale = (await self._calibration()).scale(request.temperature) if request.top_logprobs else 1.0
-        if request.temperature == 0:  # Greedy rollouts are all alike, and vLLM refuses to draw several.
-            return await self._draw(replace(request, n=1), scale) * request.n
-        return await self._draw(request, scale)
+        if request.temperature == 0 and request.n > 1:  # All are alike, and vLLM refuses to draw several.
+            return await self.sample(replace(request, n=1)) * request.n
+        try:
+            rollouts = await self._draw(request, await self._scale(request))
+        except UnscorableQuestionError:  # A run records this too, so it must be the same model's.
+            await self._guard.confirm(self._described)
+            raise
+        await self._guard.confirm(self._described)
+        return rollouts
 
     async def idle_switches(self) -> list[str]:
         """The template switches that were set but leave the prompt unchanged, where the server shows it."""
         endpoints = await self._endpoints()
-        as_set = await endpoints.tokenize(_GREETING, self._switches)
+        as_set = await endpoints.tokenize(GREETING, self._switches)
         idle = []
         for name, value in self._switches.items():
             other = not value if isinstance(value, bool) else "low" if value == "high" else "high"
-            if as_set and as_set == await endpoints.tokenize(_GREETING, self._switches | {name: other}):
+            if as_set and as_set == await endpoints.tokenize(GREETING, self._switches | {name: other}):
                 idle.append(name)
         return idle
 
     async def aclose(self) -> None:
         await self._connection.aclose()
+        await self._guard.aclose()
+
+    async def _scale(self, request: Request) -> float:
+        if not request.top_logprobs:
+            return 1.0
+        calibration, described = await self._survey.calibration(), await self.describe()
+        if described.identity["weights"] is None:  # It had no logprobs then, so its weights went unseen.
+            raise model_changed(self._address, "logprobs")
+        return calibration.scale(request.temperature)
 
     async def _draw(self, request: Request, scale: float) -> list[Rollout]:
         """Draw rollouts in as few requests as the server allows."""
@@ -83,6 +95,8 @@ class ServerResponder(Responder):
         async def draw_part(start: int) -> None:
             part = replace(request, n=min(size, request.n - start), seed=request.seed + start)
             rollouts = await self._draw_once(part, scale)
+            if len(rollouts) > 1 and _open_alike(rollouts) and await self._gives_one_seed():
+                del rollouts[1:]
             if missing := part.n - len(rollouts):  # The server has just shown its limit on n.
                 rollouts += await self._draw(replace(part, n=missing, seed=part.seed + len(rollouts)), scale)
             parts[start] = rollouts
@@ -91,9 +105,16 @@ class ServerResponder(Responder):
         await for_each(starts, draw_part, at_once=len(starts))
         return [rollout for start in starts for rollout in parts[start]]
 
+    async def _try_for_one_seed(self) -> bool:
+        """Whether choices open alike even where a model has a free hand, and so share their seed."""
+        request = replace(PROBE_REQUESTS[0], n=4, max_tokens=_OPENING_TOKENS)
+        if alike := _open_alike(await self._draw_once(request, 1.0)):
+            (await self._endpoints()).ask_singly()
+        return alike
+
     async def _draw_once(self, request: Request, scale: float) -> list[Rollout]:
-        _, opens_thinking = await self._template()
-        reply = await self._complete(request, _reader(request, scale))
+        opens_thinking = (await self._survey.template()).opens_thinking
+        reply = await (await self._endpoints()).complete(request, _reader(request, scale))
         choices = reply.choices or []
         counted = reply.usage.completion_tokens if reply.usage and len(choices) == 1 else None
 
@@ -107,50 +128,10 @@ class ServerResponder(Responder):
 
         return [rollout(choice) for choice in choices[: request.n]]
 
-    async def _complete(self, request: Request, read: Reader[Completion]) -> Completion:
-        reply = await (await self._endpoints()).complete(request, read)
-        if request.top_logprobs:
-            require_coverage(reply)
-        return reply
 
-    async def _read_template(self) -> tuple[int | None, bool]:
-        """The length of a short rendered chat, and whether it ends by opening a thinking block."""
-        tokenized = await (await self._endpoints()).tokenize(_GREETING, self._switches, spelled=True)
-        if tokenized is None:
-            return None, False
-        ending = "".join((tokenized.token_strs or [])[-4:])
-        return len(tokenized.tokens), "<think>" in ending and "</think>" not in ending
-
-    async def _probe(self, request: Request) -> Probe:
-        reply = await self._complete(request, partial(read_whole, shape=NamedCompletion))
-        return Probe.of((reply.choices or [])[0].entries())
-
-    async def _calibrate(self) -> Calibration:
-        model = (await self._endpoints()).model
-        neutral, cool = [await self._probe(request) for request in PROBE_REQUESTS]
-        served_as = [model.id, model.root, self._switches]
-        return Calibration(
-            is_tempered(neutral, cool), await asyncio.to_thread(label_weights, served_as, neutral)
-        )
-
-    async def _describe(self) -> ModelInfo:
-        model = (await self._endpoints()).model
-        try:
-            calibration = await self._calibration()
-            logprobs, weights = "tempered" if calibration.tempered else "raw", calibration.weights
-        except (LogprobsError, UnscorableQuestionError):  # It can still serve as an agent.
-            logprobs, weights = "unusable", None
-        identity = {
-            "backend": "server",
-            "url": self._address.api,
-            "model": model.id,
-            "checkpoint": model.root or (model.meta or {}).get("size"),
-            "weights": weights,
-            "logprobs": logprobs,
-            "template_tokens": (await self._template())[0],  # Not its text, which may hold today's date.
-        }
-        name = model.id.rpartition("/")[2].removesuffix(".gguf")
-        return ModelInfo(name, model.context, identity | self._switches)
+def _open_alike(rollouts: Sequence[Rollout]) -> bool:
+    """Only openings are compared, because batching noise in the end parts rollouts of one seed."""
+    return len({tuple(rollout.tokens[:_OPENING_TOKENS]) for rollout in rollouts}) == 1
 
 
 def _reader(request: Request, scale: float) -> Reader[Completion]:

@@ -41,7 +41,7 @@ async def read_stream(body: AsyncIterable[bytes], stop_rule: StopRule) -> Comple
                 return _whole(entries[:length], reasoning, content, "length", counted)
         usage, generated = chunk.usage or usage, chunk.generated or generated
     if ending is None:
-        raise PassingFaultError("the stream was cut off")
+        raise PassingFaultError("the stream was cut off", may_be_restart=True)
     return _whole(entries, reasoning, content, ending, usage)
 
 

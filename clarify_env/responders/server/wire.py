@@ -162,6 +162,12 @@ class Tokenized(Struct):
     token_strs: list[str] | None = None
 
 
+class Properties(Struct):
+    """The reply of llama.cpp's `/props`."""
+
+    model_path: str | None = None
+
+
 class Rendered(Struct):
     """The reply of llama.cpp's `/apply-template`."""
 
