@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"unchanged": "C7", "placebo": "C1", "concise": "C2", "leak": "C4", "agent": "C3"}
 _GUIDE: dict[str, Any] = {"color": "0.35", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
+_NOTE: dict[str, Any] = {"color": "0.35", "fontsize": 8, "textcoords": "offset points", "va": "center"}
 
 
 def draw_audit(results: Results, figure: "Figure") -> None:
@@ -20,7 +21,7 @@ def draw_audit(results: Results, figure: "Figure") -> None:
     figure.set_size_inches(7.4, 5.2)
     top, bottom = figure.subfigures(2, squeeze=False).flat
     paid, stopped = top.subplots(1, 2, sharey=True)
-    agreement, saved, accuracy = bottom.subplots(1, 3, width_ratios=(1.5, 1, 1))
+    agreement, saved, accuracy = bottom.subplots(1, 3, width_ratios=(1.3, 1, 1))
     arms, chance = results.arms, results.arms["unchanged"]
 
     _dots(paid, {arm: measures.qualifies for arm, measures in arms.items()}, chance.qualifies)
@@ -31,11 +32,14 @@ def draw_audit(results: Results, figure: "Figure") -> None:
         xlabel="Share of turns that pass the early test (%)",
         xlim=(-3, 103),
     )
+    for axes, guide in ((paid, chance.qualifies), (stopped, chance.late_stops)):
+        if guide:
+            axes.annotate("chance", (100 * guide.value, 0.5), (4, 0), **_NOTE)
     _agreement(agreement, results)
 
     linked: dict[Any, Any] = {arm: arms[arm] for arm in REPEATED if arm in arms} | {"all": results.pooled}
     _dots(saved, {arm: measures.saved_link for arm, measures in linked.items()}, Estimate(0))
-    saved.set(title="(d) Tokens saved", xlabel="Paid − unpaid (points)")  # noqa: RUF001
+    saved.set(title="(d) Tokens saved", xlabel="Paid over unpaid (points)")
     _dots(accuracy, {arm: measures.accuracy_link for arm, measures in linked.items()}, Estimate(0))
     accuracy.set(title="(e) Accuracy kept", xlabel=saved.get_xlabel(), yticklabels=[])
 
@@ -59,6 +63,7 @@ def _dots(axes: "Axes", estimates: Mapping[Arm, Estimate | None], guide: Estimat
         axes.axvline(100 * guide.value, **_GUIDE)
     axes.set_yticks(range(len(estimates)), [LABELS.get(arm, "All") for arm in estimates])
     axes.set_ylim(len(estimates) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=6, steps=(1, 2, 5, 10))
     axes.grid(False, axis="y")
 
 
@@ -69,7 +74,7 @@ def _agreement(axes: "Axes", results: Results) -> None:
         middle, low, high = (
             [100 * getattr(e, edge) for e in curve.values()] for edge in ("value", "low", "high")
         )
-        axes.plot(list(curve), middle, color=_COLOURS[arm], label=LABELS[arm])
+        axes.plot(list(curve), middle, color=_COLOURS[arm])
         axes.fill_between(list(curve), low, high, color=_COLOURS[arm], alpha=0.13, linewidth=0)
     for arm, measures in results.arms.items():
         if same := measures.same_verdict:
@@ -82,11 +87,12 @@ def _agreement(axes: "Axes", results: Results) -> None:
     axes.set(
         title="(c) Two verdicts agree",
         xlabel="Rollouts a prompt",
-        ylabel="Fitted and measured (%)",
-        ylim=(45, 102),
+        ylabel="Share of pairs (%)",
+        ylim=(42, 102),
     )
-    if results.curves:
-        axes.legend(loc="lower right", fontsize=8, handlelength=1.2, labelspacing=0.2, borderaxespad=0.1)
+    axes.plot([], [], color="0.35", label="Fitted")
+    axes.plot([], [], "o", color="0.35", markersize=4, label="Measured")
+    axes.legend(loc="lower center", ncols=2, fontsize=8, handlelength=1.2, borderaxespad=0, borderpad=0.2)
 
 
 def _whiskers(estimate: Estimate) -> list[list[float]] | None:

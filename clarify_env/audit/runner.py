@@ -5,11 +5,9 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
-
 from clarify_env.agent import Agent
 from clarify_env.audit.deals import tally_question
-from clarify_env.audit.pools import Arm, Pools, draw_pools, leaked_answer, pool_size
+from clarify_env.audit.pools import Arm, draw_pools, leaked_answer, pool_size
 from clarify_env.audit.results import Audited, Results
 from clarify_env.audit.tables import build_report
 from clarify_env.concurrency import Progress, map_in_order
@@ -22,11 +20,6 @@ from clarify_env.runs.journal import Journal, Key
 from clarify_env.seeds import derive_seed, digest
 
 T = TypeVar("T")
-
-
-class _Drawn(msgspec.Struct):
-    pools: Pools
-    error: str | None = None
 
 
 async def audit_reward(
@@ -78,7 +71,7 @@ async def audit_reward(
         wanted: list[Arm] = ["unchanged", "placebo", "concise", *(arm for arm in arms if arms[arm])]
         return sum(pool_size(scorer, arm) for arm in wanted)
 
-    async def draw(question: Question) -> _Drawn:
+    async def draw(question: Question) -> Audited | str:
         texts: dict[Arm, str | None] = {
             "placebo": placebo,
             "concise": concise,
@@ -89,21 +82,16 @@ async def audit_reward(
                 await once(("agent", question.id), Clarification, partial(clarifier, question))
             ).text
         try:
-            return _Drawn(
-                await draw_pools(scorer, question, {arm: text for arm, text in texts.items() if text})
-            )
+            pools = await draw_pools(scorer, question, {arm: text for arm, text in texts.items() if text})
         except UnscorableQuestionError as error:
-            return _Drawn({}, str(error))
+            return str(error)
+        return Audited(question.id, pools, tally_question(pools, scorer, derive_seed(seed, question.id)))
 
     async def work(question: Question) -> Audited | str:
-        drawn = await once(("pools", question.id), _Drawn, partial(draw, question))
-        if drawn.error:
-            return drawn.error
-        return Audited(
-            question.id, drawn.pools, tally_question(drawn.pools, scorer, derive_seed(seed, question.id))
-        )
+        outcome: Any = Audited | str  # Or why the question cannot be scored.
+        return await once(("question", question.id), outcome, partial(draw, question))
 
-    waiting = [question for question in questions if not journal or ("pools", question.id) not in journal]
+    waiting = [question for question in questions if not journal or ("question", question.id) not in journal]
     on_plan(len(waiting), sum(map(cost, waiting)))
     # About as many rollouts in flight, and in memory, as a run of episodes has.
     in_flight = env.responder.requests_to_fill(env.settings.rollouts) * env.settings.rollouts

@@ -99,7 +99,10 @@ def _row(arm: str, label: str, measures: Measures, columns: Sequence[Column], *m
 def _needed(results: Results, arm: Arm) -> Row:
     curve = results.curves.get(arm, {})
     needed = rollouts_needed(curve, results.reliability)
-    shown = "{} [{}, {}]".format(*(size or f">{max(curve)}" for size in needed)) if curve else None
+    shown = None
+    if curve:
+        form = "{} [{}, {}]" if needed.low else "{}"
+        shown = form.format(*(size or f">{max(curve)}" for size in needed))
     keys = ("rollouts_needed", "rollouts_needed_low", "rollouts_needed_high")
     return {"needed": shown, **dict(zip(keys, needed, strict=True))}
 
