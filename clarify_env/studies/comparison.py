@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from clarify_env.errors import UnscorableQuestionError
 from clarify_env.questions import Question
 from clarify_env.reports import Column, Estimate, Row, Table
-from clarify_env.reports.intervals import FEWEST_QUESTIONS, bootstrap, proportion
+from clarify_env.reports.intervals import FEWEST_QUESTIONS, bootstrap, paired_shares, proportion
 from clarify_env.scorer import Sample
 from clarify_env.studies.measures import Measures, measure
 from clarify_env.studies.study import Study
 
 CUT = Column("cut", "Cut", ".0%")
 _CONDITION = Column("condition", "Prompt")
+_VOTES = ("accuracy", "self_consistency")  # Counts of answers, on which all questions seen may well agree.
 
 
 class Prompt(NamedTuple):
@@ -50,13 +51,14 @@ class Comparison:
     def mean(self, condition: str, column: Column) -> Estimate | None:
         """A mean over questions."""
         values = self.values(condition, column.key)
-        if column.spec.endswith("%") and set(values) in ({0}, {1}):  # No resample would ever differ.
+        if column.key in _VOTES and set(values) in ({0}, {1}):  # No resample would ever differ.
             return proportion(sum(values), len(values))
         return bootstrap(values)
 
     def change(self, condition: str, key: str) -> Estimate | None:
         """The mean paired difference from the reference."""
-        return bootstrap(self.values(condition, key), self.values(self.reference, key), of=lambda a, b: a - b)
+        pair = self.values(condition, key), self.values(self.reference, key)
+        return paired_shares(*pair) if key in _VOTES else bootstrap(*pair, of=lambda a, b: a - b)
 
     def means_table(self, name: str, title: str, *columns: Column, plain: Sequence[Column] = ()) -> Table:
         """Each condition's means. The `plain` columns, and the share of cut rollouts, have no interval."""

@@ -22,7 +22,11 @@ INSTRUCTION = (
 )
 
 _LEVEL = re.compile(r"(?:(none|no)|(partial)|(full))(?: leak(?:age)?)?")
-_VERDICT = re.compile(r"\bverdict\W*?[:=]\W*([^\n.:;(\u2013\u2014]*?)(?= - |[\n.:;(\u2013\u2014]|$)")
+_STOP = r"[\n.,:;(\u2013\u2014]| - "
+# A reason may follow the level, but no second thought.
+_VERDICT = re.compile(
+    rf"\bverdict\W*?[:=]\W*(.*?)(?:$|(?:{_STOP})(?! *(?:or|maybe|possibly|partial|full)\b))"
+)
 _REPLY_TOKENS = 256
 
 

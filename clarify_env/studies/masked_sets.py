@@ -103,6 +103,7 @@ async def begin_masked(study: Study, name: str, terms: TermSource, *, responder:
             "List other terms, or use another term finder or more questions."
         )
     masked = MaskedSet(usable, len(maskings) - len(usable))
+    await study.claim()  # Other terms must not replace files that an agent was trained on.
     masked.save(study.folder)
     return masked
 

@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 Stage = Literal["early", "late"]
 
 _CHANCES = 3  # Anywhere alike; at other peaks' shares of the response; at their distances from its edge.
+_NEIGHBOURS = 24  # The next shorter and the next longer rollouts that lend their peaks' positions.
 
 
 class PeakCounts:
@@ -38,10 +39,8 @@ class PeakCounts:
     ) -> None:
         self._stage, self._size, self._settings = stage, phrases, settings
         self._radius = settings.smoothing_window // 2
-        lengths, early, late = np.array(everyone).T
-        peaks = early if stage == "early" else late
-        self._shares = np.sort(peaks / lengths)
-        self._offsets = np.sort(peaks if stage == "early" else peaks - lengths)
+        self._lengths, early, late = np.array(sorted(everyone)).T
+        self._peaks = early if stage == "early" else late
         self._rows: list[csr_array] = []
         self._tokens: list[Floats] = []
         self.inside, self.total = np.zeros((2, phrases))
@@ -91,12 +90,20 @@ class PeakCounts:
         return [bootstrap(*counts, *tokens, of=_enrichment) for counts in columns]
 
     def _cover(self, length: int) -> list[Floats]:
-        """For each token, the share of all peaks whose segment would hold it, were they in this rollout."""
+        """For each token, the share of like-sized rollouts' peaks whose segment would hold it here."""
         settings, positions = self._settings, np.arange(1, length + 1)
+        shorter, no_longer = np.searchsorted(self._lengths, [length, length + 1])
+        alike = slice(max(0, shorter - _NEIGHBOURS), no_longer + _NEIGHBOURS)
+        peaks, lengths = self._peaks[alike], self._lengths[alike]
         if self._stage == "early":
-            first, last, anchor = 1, early_end(length, settings.early_ratio), 0
+            first, last, anchor, offsets = 1, early_end(length, settings.early_ratio), 0, peaks
         else:
-            first, last, anchor = late_start(length, settings.late_ratio), length, length
+            first, last, anchor, offsets = (
+                late_start(length, settings.late_ratio),
+                length,
+                length,
+                peaks - lengths,
+            )
         # Entry i counts the peaks that would lie at or before position i.
         grid, covers = np.arange(length + 1), []
         within = np.clip(grid, first - 1, last)
@@ -104,8 +111,8 @@ class PeakCounts:
             np.minimum(positions + self._radius, length),
             np.maximum(positions - self._radius - 1, 0),
         )
-        for peaks, axis in ((self._shares, (grid + 0.5) / length), (self._offsets, grid - anchor)):
-            up_to = np.searchsorted(peaks, axis[within], side="right")
+        for places, axis in ((peaks / lengths, (grid + 0.5) / length), (offsets, grid - anchor)):
+            up_to = np.searchsorted(np.sort(places), axis[within], side="right")
             covers.append((up_to[upper] - up_to[lower]) / (up_to[-1] - up_to[0]))
         return covers
 

@@ -52,17 +52,14 @@ class Tally:
             if (read := read + rollout.length) >= _TOKENS_READ:
                 break
         self._questions.update(seen)
-        if len(self._questions) > _MOST_TALLIED:
-            self._questions = Counter(dict(self._ranked()[: _MOST_TALLIED // 4]))
+        if len(self._questions) > _MOST_TALLIED:  # Most of them were seen once, and never will be again.
+            floor = np.median(list(self._questions.values()))
+            self._questions = Counter({p: count for p, count in self._questions.items() if count > floor})
 
     def commonest(self, most: int, fewest_questions: int) -> list[Phrase]:
-        """The most widespread. No phrase runs across punctuation."""
-        common = (phrase for phrase, count in self._ranked() if count >= fewest_questions)
-        return [p for p in common if len(p) == 1 or all(word[0].isalnum() for word in p)][:most]
-
-    def _ranked(self) -> list[tuple[Phrase, int]]:
-        # Ties are settled by spelling: a set's order differs from one process to the next.
-        return sorted(self._questions.items(), key=lambda item: (-item[1], item[0]))
+        """The most widespread, with ties settled by spelling. No phrase runs across punctuation."""
+        common = [(-count, p) for p, count in self._questions.items() if count >= fewest_questions]
+        return [p for _, p in sorted(common) if len(p) == 1 or all(word[0].isalnum() for word in p)][:most]
 
 
 class Vocabulary:

@@ -1,5 +1,6 @@
 """What every study has: a responder, a choice of questions, and a folder through which it resumes."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -73,6 +74,10 @@ class Study:
             model = asdict(await env.responder.describe())
             config |= {"responder": model, "settings": env.settings, "templates": env.scorer.templates}
         self._journal = Journal(self._out, f"study {name}", config)
+
+    async def claim(self) -> None:
+        """Keep other settings out of the folder from now on, as its first computed item would."""
+        await self._opened().once(("claimed",), bool, lambda: asyncio.sleep(0, True))
 
     async def each(
         self,

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clarify_agents import load_agent
-from clarify_env.errors import QuestionsError, SettingsError
+from clarify_env.errors import QuestionsError, SettingsError, StorageError
 from clarify_env.oneshot import Clarifier
 from clarify_env.questions import Question, load_questions, select_questions
 from clarify_env.settings import Settings
@@ -78,6 +78,12 @@ async def test_a_finder_is_asked_once_sees_no_options_and_cannot_invent(tmp_path
 async def test_no_terms_is_an_error(tmp_path):
     with pytest.raises(QuestionsError, match="No question has a term"):
         await run(mask, World(), tmp_path / "out", ["dark matter"])
+
+
+async def test_other_terms_cannot_replace_a_saved_set(tmp_path):
+    await run(mask, World(), tmp_path / "out", TERMS)
+    with pytest.raises(StorageError, match="other settings"):
+        await run(mask, World(), tmp_path / "out", TERMS[:1])
 
 
 async def test_masked_files_keep_answers_and_sides(tmp_path):

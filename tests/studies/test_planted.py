@@ -1,6 +1,7 @@
 """Each study finds the effect that was planted, and none where none was."""
 
 import pytest
+from matplotlib.figure import Figure
 
 from clarify_agents import CONTROLS, FixedAgent, load_agent
 from clarify_env.errors import AgentError, QuestionsError, StorageError, UnscorableQuestionError
@@ -110,6 +111,15 @@ async def test_what_is_cut_or_left_out_is_counted(tmp_path):
     assert report.facts == {"questions": 6, "failed": 1, "cut_share": 1, "without_terms": 1}
     assert "cut 100.0% of the rollouts" in " ".join(report.findings)
     assert set(rows(report, "curves", "alignment")) == {"relative", "start"}
+
+
+async def test_figures_survive_one_cut_question_with_no_answer(tmp_path):
+    for analysis, *arguments in ((ambiguity, TERMS), (trajectories, TERMS), (enrichment,)):
+        out = tmp_path / analysis.__name__
+        report = await run(analysis, World(), out, *arguments, asked=["A page fault?"], max_tokens=1)
+        assert any("fewer than 6 questions" in finding for finding in report.findings)
+        report.figures[analysis.__name__](figure := Figure())
+        assert len(figure.axes) == (3 if analysis is trajectories else 2)
 
 
 async def test_a_study_with_nothing_to_measure_says_why(tmp_path):
