@@ -140,6 +140,13 @@ def test_a_key_in_the_wrong_place_is_refused_without_being_shown(url, variable):
     assert KEY not in "".join(traceback.format_exception(error.value))
 
 
+def test_a_key_of_any_shape_is_refused_in_the_url_but_a_models_name_is_not(monkeypatch):
+    monkeypatch.setenv("CLARIFY_API_KEY", "open-sesame-42")
+    with pytest.raises(SettingsError, match="credentials"):
+        open_responder("http://127.0.0.1/open-sesame-42/v1")
+    open_responder("http://127.0.0.1/v1#/models/hf_llama3_8b_instruct_merged_v2")
+
+
 @pytest.mark.parametrize(
     ("reason", "changed", "dropped"),
     [

@@ -86,7 +86,7 @@ async def test_one_noisy_probe_does_not_cost_a_model_its_identity():
 
     with MockServer() as server:
         first = await describe(server)
-        server.drift, server.tamper = 0.3, calm_down
+        server.drift, server.tamper = 0.4, calm_down
         assert await describe(server) == first
     assert len(server.requests) > 5 + 5
 

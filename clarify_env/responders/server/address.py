@@ -12,7 +12,7 @@ from clarify_env.errors import SettingsError
 _EXAMPLE = "http://127.0.0.1:8000/v1"
 _LOOPBACK = {"localhost", "127.0.0.1", "::1", "0.0.0.0"}
 _KEY_LIKE = re.compile(
-    r"[/#:@=](?:(?:sk|pk|gsk|hf|xai|nvapi)[-_]|AIza)(?=[\w-]*\d)[\w-]{20}|(?:key|token|secret)=", re.I
+    r"[/#:@=](?:(?:sk|pk|gsk|hf|xai|nvapi)[-_]|AIza)[\w-]*[a-z\d]{20}|(?:key|token|secret)=", re.I
 )
 _SHORTEST_SECRET = 12  # Servers without keys are often given one such as "EMPTY", which a URL may well hold.
 
