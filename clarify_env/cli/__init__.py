@@ -5,13 +5,18 @@ import sys
 
 import typer
 
+from clarify_env.cli.audit import audit
+from clarify_env.cli.cache import cache
 from clarify_env.cli.check import check
+from clarify_env.cli.clarify import clarify
 from clarify_env.cli.demo import demo
+from clarify_env.cli.evaluate import evaluate
 from clarify_env.cli.output import print_error, stderr
 from clarify_env.cli.play import play
 from clarify_env.cli.replay import replay
 from clarify_env.cli.rescore import rescore
 from clarify_env.cli.run import run
+from clarify_env.cli.study import study
 from clarify_env.cli.train import train
 from clarify_env.errors import ClarifyError
 
@@ -21,8 +26,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, check, rescore, replay, play, train):
+for command in (demo, run, check, rescore, replay, play, train, clarify, audit):
     app.command()(command)
+app.command("eval")(evaluate)
+app.add_typer(study, name="study")
+app.add_typer(cache, name="cache")
 
 
 def main() -> None:
