@@ -21,6 +21,7 @@ class Rollout:
             writes it inline, and then always opens with `<think>`.
         length: How many tokens were generated.
         cut: Whether the token cap, or an early stop, ended the response.
+        prompt_length: How many tokens the model read, if it has just said so. This is not stored.
     """
 
     tokens: Sequence[str]
@@ -28,6 +29,7 @@ class Rollout:
     text: str
     length: int
     cut: bool
+    prompt_length: int | None = None
 
 
 _Packed = tuple[list[str], bytes, str, int, bool]

@@ -161,7 +161,8 @@ class Sitting:
                 rollout = await sample()
             except UnscorableQuestionError as error:
                 return Response(error=str(error))
-            return _response_of(rollout, await responder.count_tokens(chat), early_stop)
+            read = rollout.prompt_length or await responder.count_tokens(chat)
+            return _response_of(rollout, read, early_stop)
 
         try:
             return await self.journal.once(("response", item), Response, compute)

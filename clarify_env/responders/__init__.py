@@ -1,6 +1,7 @@
 """Frozen models behind one interface, each named by one string."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -9,12 +10,29 @@ from clarify_env.errors import SettingsError, needs_extra
 from clarify_env.responders.base import ModelInfo, Request, Responder
 from clarify_env.settings import ModelOptions
 
-__all__ = ["ModelInfo", "Request", "Responder", "companion_options", "is_model_string", "open_responder"]
+__all__ = [
+    "ModelInfo",
+    "Request",
+    "Responder",
+    "companion_options",
+    "is_model_string",
+    "open_responder",
+    "quoted",
+]
 
 
 def is_model_string(text: str) -> bool:
     """Whether the text names a model, as opposed to a built-in agent or a user's code."""
     return text.startswith(("hf:", "vllm:", "http://", "https://"))
+
+
+def quoted(name: str) -> str:
+    """A mistyped model string for an error message, less the parts of a URL that may hold a key.
+
+    >>> quoted("me:sk-1@host/v1?key=sk-2")
+    "'[hidden]@host/v1?[hidden]'"
+    """
+    return repr(re.sub(r"(?<=[?=]).+|^[^?=]+(?=@)", "[hidden]", name))
 
 
 def companion_options(model: str, responder: str | None, options: ModelOptions) -> ModelOptions:
@@ -34,7 +52,7 @@ def open_responder(model: str, options: ModelOptions | None = None) -> Responder
     scheme, _, name = model.partition(":")
     if not name or not is_model_string(model):
         raise SettingsError(
-            f"{model!r} is not a model. Use hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER, "
+            f"{quoted(model)} is not a model. Use hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER, "
             "or a server's URL such as http://127.0.0.1:8000/v1 (add #MODEL if it serves several)."
         )
     name = os.path.expanduser(name)  # noqa: PTH111  (a Path would rewrite a Hub name on Windows)

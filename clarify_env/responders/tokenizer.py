@@ -94,8 +94,8 @@ class ChatFormat:
             text = "<think>" + text
         text = _HARMONY_FINAL.sub("</think>", _HARMONY_ANALYSIS.sub("<think>", text))
         if entropy is None:
-            return Rollout([], np.empty(0, np.float32), text, len(ids), cut)
-        return Rollout(tokens, entropy, text, len(ids), cut)
+            return Rollout([], np.empty(0, np.float32), text, len(ids), cut, len(prompt))
+        return Rollout(tokens, entropy, text, len(ids), cut, len(prompt))
 
 
 def checkpoint_fingerprint(name_or_folder: str) -> str:

@@ -164,9 +164,8 @@ def _sampling_params(request: Request) -> SamplingParams:
 
 def _entropy(output: Any, k: int, start: int = 0) -> NDArray[np.float32]:
     """Flat logprobs hold, for each position, the sampled token and then the top k."""
-    rows = np.reshape(output.logprobs.logprobs[start * (k + 1) :], (len(output.token_ids) - start, k + 1))[
-        :, 1:
-    ]
+    flat = output.logprobs.logprobs[start * (k + 1) :]
+    rows = np.reshape(flat, (len(output.token_ids) - start, k + 1))[:, 1:]
     if not np.isfinite(rows.max(axis=1)).all():
         raise LogprobsError("The model's logprobs are not finite. It may overflow: try another dtype.")
     return token_entropy(rows, k)

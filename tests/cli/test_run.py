@@ -104,3 +104,10 @@ def test_the_command_line_and_the_core_import_nothing_heavy():
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("option", ["--responder", "--agent"])
+@pytest.mark.parametrize("url", ["me:s3cret@host/v1", "me:s3cret@host:80/v1", "htp://host/v1?key=s3cret"])
+def test_a_mistyped_url_does_not_print_its_key(cli, server, option, url):
+    code, _, error = cli("run", "--responder", server.url, option, url)
+    assert (code, "host" in error, "s3cret" in error) == (1, True, False)

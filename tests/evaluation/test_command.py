@@ -102,3 +102,15 @@ def test_bbh_and_medqa_are_out_of_domain(shared_data):
     names = ["mmlu_pro.jsonl", "supergpqa.jsonl", "bbh", "bbh/snarks.json", "medqa_us_4options.jsonl"]
     splits = [Benchmark.load(str(shared_data / "questions" / name)).split for name in names]
     assert splits == ["eval", "eval", "all", "all", "all"]
+
+
+def test_an_edited_agent_is_asked_again(cli, server):
+    for text in ("In metres.", "In feet, always."):
+        Path("mine.py").write_text(f"def agent(chat, info): return {text!r}")
+        cli("eval", "--responder", server.url, "--agent", "mine.py:agent", "--method", "pure", "--out", "e")
+        assert text in Path("e/responses.csv").read_text("utf-8")
+
+
+def test_extra_prompt_tokens_need_no_tokenizer(cli, server):
+    server.tokenizes = False
+    assert results(cli("eval", "--responder", server.url, "--json")[1])["concise"]["extra_prompt_tokens"] == 3

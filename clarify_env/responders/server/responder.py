@@ -117,14 +117,15 @@ class ServerResponder(Responder):
         reply = await (await self._endpoints()).complete(request, _reader(request, scale))
         choices = reply.choices or []
         counted = reply.usage.completion_tokens if reply.usage and len(choices) == 1 else None
+        read = reply.usage.prompt_tokens if reply.usage else None
 
         def rollout(choice: Choice) -> Rollout:
             text, cut = reply_text(choice, opens_thinking), choice.finish_reason == "length"
             if not (k := request.top_logprobs):
-                return Rollout([], np.empty(0, np.float32), text, counted or 0, cut)
+                return Rollout([], np.empty(0, np.float32), text, counted or 0, cut, read)
             entries = choice.entries()
             entropy = token_entropy(top_rows(entries, k) * scale, k)
-            return Rollout(token_texts(entries), entropy, text, max(counted or 0, len(entries)), cut)
+            return Rollout(token_texts(entries), entropy, text, max(counted or 0, len(entries)), cut, read)
 
         return [rollout(choice) for choice in choices[: request.n]]
 
