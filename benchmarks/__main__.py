@@ -5,7 +5,7 @@ import sys
 import tempfile
 from importlib import import_module
 
-NAMES = ("adaptive", "sampler", "client", "saturation", "replay", "features")
+NAMES = ("adaptive", "sampler", "client", "saturation", "replay", "features", "commands")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}.")
