@@ -85,7 +85,7 @@ def test_an_unfit_responder_stops_everything(idle, reporter, server):
 def test_a_missing_trainer_is_named_before_any_request(idle, reporter, server):
     trainer = idle()
     trainer.modules = ("absent_trainer",)
-    with pytest.raises(MissingExtraError, match=r"\.\[local\]"):
+    with pytest.raises(MissingExtraError, match=r"'local' extra.*pip install.*trl"):
         train(trainer, reporter)
     assert not server.requests
 
