@@ -1,7 +1,5 @@
 """Faults that users of evaluation tools have reported."""
 
-import shutil
-
 import pytest
 
 from clarify_env import grade, load_questions
@@ -23,14 +21,12 @@ def test_dressed_letters_match_bbh_s_target(listing, response):
 async def test_totals_after_a_restart_are_those_of_an_unbroken_run(tmp_path, cache):
     """https://github.com/UKGovernmentBEIS/inspect_ai/issues/2628"""
     whole = await play(tmp_path / "whole", cache_dir=tmp_path / "own")
-    await play(tmp_path / "broken", limit=4, cache_dir=tmp_path / "cache")
-    with pytest.raises(AgentError):  # Its second turn draws the baselines, and its third ends the run.
+    await play(tmp_path / "broken", limit=4, cache_dir=tmp_path / "warm")
+    with pytest.raises(AgentError):  # The run stops in mid-episode, with baselines already drawn.
         await play(
             tmp_path / "broken",
             agent=lambda chat, info: improving(chat, info) if info["turn"] < 2 else None,
-            cache_dir=tmp_path / "cache",
+            cache_dir=tmp_path / "warm",
         )
-    if cache == "cold":
-        shutil.rmtree(tmp_path / "cache")
-    resumed = await play(tmp_path / "broken", cache_dir=tmp_path / "cache")
+    resumed = await play(tmp_path / "broken", cache_dir=tmp_path / cache)
     assert summarise(resumed.episodes) == summarise(whole.episodes)
