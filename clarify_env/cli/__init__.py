@@ -1,5 +1,6 @@
 """The `clarify-env` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -26,15 +27,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, check, rescore, replay, play, train, clarify, audit):
+for command in (demo, check, audit, run, rescore, replay, play, train):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(clarify)
 app.add_typer(study, name="study")
 app.add_typer(cache, name="cache")
 
 
 def main() -> None:
     """Run the command line. The library's own errors end it with a message and status 1."""
+    # Whatever the locale, a file or a pipe gets UTF-8, and a terminal gets "?" for what it cannot show.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     if not stderr.is_terminal:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

@@ -1,7 +1,5 @@
 """Results go to standard output; progress and errors go to standard error."""
 
-import io
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,10 +7,6 @@ import msgspec
 from rich.console import Console
 
 from clarify_env.terminal import inert
-
-# Whatever the locale, a file or a pipe gets UTF-8, and a terminal gets "?" for what it cannot show.
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
 
 stdout = Console(highlight=False)
 stderr = Console(highlight=False, stderr=True)

@@ -23,7 +23,7 @@ _KEY_IN_COMMAND = re.compile(r"""(?:--(?:api|hf)[-_](?:key|token)(?:=|\s++)|_(?:
 
 
 class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A seeded subset of a question set. The default side shares no question with `--split eval`."""
+    """A seeded subset of a question set. The default side shares no question with what `eval` scores."""
 
     source: str
     limit: Count | None = None

@@ -26,7 +26,7 @@ _REFUSED = {
     "logger.wandb.key": 'it would be printed. Set WANDB_API_KEY and training.logger="wandb"',
     "algo.dynamic_filtering": _ONE_BATCH,
     "rollout.vllm_generate_batch_size": _ONE_BATCH,
-    "eval.": "evaluate the result with clarify-env run --split eval",
+    "eval.": "evaluate the result with clarify-env eval",
 }
 _DEFAULTS = {
     "actor.num_nodes": 1,
