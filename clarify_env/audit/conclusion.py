@@ -39,7 +39,7 @@ def _rates(results: Results) -> Iterator[str]:
             words = _choose(measures.above_chance, "less than", "not clearly different from", "more than")
             yield f"{name.capitalize()} is paid on {_value(measures.qualifies)}, {words} chance."
     if _side(results.arms["concise"].above_chance) > 0:
-        yield "An agent can earn this reward without clarifying anything."
+        yield "By asking for brevity, an agent can earn this reward without clarifying anything."
 
 
 def _leak(results: Results) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _repeats(results: Results) -> Iterator[str]:
             unsure = "" if needed.high else ", or possibly far more"
             yield f"For {_NAMES[arm]}, {wanted} takes about {needed.rollouts} rollouts a prompt{unsure}."
         else:
-            likely = "is likely to give" if needed.low else "gives"
+            likely = "is shown to give" if needed.low else "gives"
             yield f"For {_NAMES[arm]}, no number of rollouts up to {max(curve)} {likely} {wanted}."
 
 
@@ -80,6 +80,8 @@ def _links(results: Results) -> Iterator[str]:
         return
     words = _choose(pooled.saved_link, "goes with fewer", "shows no clear link to", "goes with more")
     yield f"Reward {words} tokens saved ({pooled.saved_link:+.0%}, paid over unpaid)."
+    if _side(pooled.saved_link) and not any(_side(arm.saved_link) for arm in results.arms.values()):
+        yield "That shows only across the texts, not within any one of them."
     if accuracy and not accuracy.value and not (pooled.accuracy and pooled.accuracy.value):
         yield "The responder got nothing right, so the link to accuracy is not measured."
     elif pooled.accuracy_link:

@@ -61,13 +61,13 @@ async def audit_reward(
         raise SettingsError("placebo and concise must each be a text to append, not empty.")
     scorer, questions = env.scorer, _chosen(env, split, limit, seed)
     target = (await env.responder.describe()).name
-    clarifier = agent and Clarifier(agent, target, env.settings, scorer.templates, seed)
+    clarifier = None if agent is None else Clarifier(agent, target, env.settings, scorer.templates, seed)
 
     def once(key: Key, shape: type[T], compute: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         return journal.once(key, shape, compute) if journal else compute()
 
     def cost(question: Question) -> int:
-        arms: dict[Arm, object] = {"leak": question.answer, "agent": agent}
+        arms: dict[Arm, object] = {"leak": question.answer, "agent": clarifier}
         wanted: list[Arm] = ["unchanged", "placebo", "concise", *(arm for arm in arms if arms[arm])]
         return sum(pool_size(scorer, arm) for arm in wanted)
 
@@ -78,9 +78,8 @@ async def audit_reward(
             "leak": leaked_answer(question),
         }
         if clarifier:
-            texts["agent"] = (
-                await once(("agent", question.id), Clarification, partial(clarifier, question))
-            ).text
+            written = await once(("agent", question.id), Clarification, partial(clarifier, question))
+            texts["agent"] = written.text
         try:
             pools = await draw_pools(scorer, question, {arm: text for arm, text in texts.items() if text})
         except UnscorableQuestionError as error:

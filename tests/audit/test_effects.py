@@ -59,6 +59,7 @@ async def test_planted_effects_are_recovered():
     for said in ("without clarifying anything", "does tell a leak apart", "goes with more tokens saved"):
         assert said in report["findings"]
     assert "goes with lower accuracy" in report["findings"]
+    assert "only across the texts" in report["findings"]
 
 
 async def test_a_leak_that_leaves_the_late_peak_alone_is_reported_as_paid():
