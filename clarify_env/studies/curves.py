@@ -15,8 +15,8 @@ from clarify_env.view.curves import Alignment
 Floats = NDArray[np.float64]
 
 _SHARES = np.linspace(0, 1, 21)
-# Four tokens wide, and past 80 tokens 5% of the distance: a curve of 30,000 tokens is 140 numbers.
-_DISTANCES = np.concatenate([np.arange(0, 80, 4), np.round(80 * 1.05 ** np.arange(250))])
+# Eight tokens wide, and past 80 tokens 10% of the distance: a curve of 30,000 tokens is 73 numbers.
+_DISTANCES = np.concatenate([np.arange(0, 80, 8), np.round(80 * 1.1 ** np.arange(130))])
 
 
 def binned_entropy(rollouts: Sequence[Rollout], alignment: Alignment) -> list[float]:
@@ -37,7 +37,7 @@ def binned_entropy(rollouts: Sequence[Rollout], alignment: Alignment) -> list[fl
 
 @dataclass(frozen=True)
 class Trajectory:
-    """The mean of the questions' curves, as far as half of them reach.
+    """The mean of the questions' curves, over the bins that half of them fill.
 
     Attributes:
         x: Each bin's centre: a share of the response, or tokens from its start, or (below 0) its end.
@@ -56,6 +56,8 @@ class Trajectory:
         """Average what `binned_entropy` gave for each question."""
         lengths = np.array([len(curve) for curve in curves])
         width = int(np.median(lengths[lengths > 0])) if lengths.any() else 0
+        if alignment is not Alignment.RELATIVE and width > 1:
+            width -= 1  # A curve's last bin may hold a single token.
         reached = np.arange(width) < lengths[:, None]
         values = np.zeros(reached.shape)
         values[reached] = [value for curve in curves for value in curve[:width]]

@@ -129,4 +129,7 @@ def _draw(curves: Curves, colours: Sequence[str], figure: "Figure") -> None:
             axes.text(0.5, 0.5, "Every rollout was cut", ha="center", transform=axes.transAxes)
             axes.set_xticks([])
     panels[0].set(ylabel="Entropy (nats)", xlim=(0, 1))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(colours))
+    lines, names = panels[0].get_legend_handles_labels()
+    figure.legend(
+        lines, names, loc="outside upper center", ncols=len(names), columnspacing=1.2, handlelength=1.4
+    )

@@ -117,7 +117,13 @@ def _findings(study: Study, shares: Sequence[Row], votes: Votes, items: set[str]
         for row in shares
         if row["rated"]
     ]
-    if unreadable := shares[0]["undecided"]:
+    judge = shares[0]
+    if any(getattr(judge[level], "value", 0) == 1 for level in LEAKAGE):
+        findings.append(
+            "The judge gave one level throughout. Before trusting it, see that it can tell the placebo "
+            "from a leak, or set it against people's labels."
+        )
+    if unreadable := judge["undecided"]:
         findings.append(
             f"The judge gave no readable verdict on {unreadable:,} of {len(items):,}. They are in no share; "
             "verdicts.csv has the replies."
@@ -134,7 +140,7 @@ def _draw(shares: Sequence[Row], figure: "Figure") -> None:
     figure.set_size_inches(4.2, 2.8)
     axes = figure.subplots()
     series = {
-        f"{row['rater']} ({row['rated']:,} rated, {row['undecided']:,} undecided)": row for row in shares
+        f"{row['rater']}\n{row['rated']:,} rated, {row['undecided']:,} undecided": row for row in shares
     }
     grouped_bars(axes, {level: level.capitalize() for level in LEAKAGE}, series)
     axes.set(xlabel="Leakage", ylabel="Share of rated clarifications", ylim=(0, 1.02))

@@ -137,10 +137,12 @@ def _verdict(q_enriched: float, q_beyond_position: float) -> str:
 
 
 def _strongest(rows: Sequence[_Row]) -> list[int]:
-    """The discoveries with most evidence, those that follow the peak first."""
+    """The discoveries with most evidence, those that follow the peak first, and then by their ratio."""
     found = [index for index, row in enumerate(rows) if row["verdict"] != "neither"]
     found.sort(key=lambda i: (rows[i]["verdict"] != "peak", rows[i]["q_enriched"], -rows[i]["near_peak"]))
-    return found[:_SHOWN]
+    return sorted(
+        found[:_SHOWN], key=lambda i: (rows[i]["verdict"] != "peak", -(rows[i]["enrichment"] or math.inf))
+    )
 
 
 def _with_intervals(rows: Sequence[_Row], chosen: Sequence[int], count: PeakCounts) -> list[_Row]:

@@ -37,7 +37,8 @@ def draw_enrichment(rows: Sequence[Row], figure: "Figure") -> None:
         axes.set_yticks(range(len(own)), [printable(str(row["phrase"]))[:28] for row in own])
         axes.set(title=f"{stage.capitalize()} peak", xlabel="Enrichment", ylim=(tallest - 0.5, -0.5))
         axes.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
-        axes.set_xlim(0, max(2, axes.get_xlim()[1] * 1.1))
+        left, right = axes.get_xlim()
+        axes.set_xlim(np.clip(left, 0, 0.8), max(2, right * 1.1))
         axes.xaxis.set_major_formatter("{x:g}")
         if not own:
             axes.text(

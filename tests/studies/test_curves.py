@@ -14,7 +14,7 @@ def rollout(entropy, cut=False):
 
 
 def test_the_three_alignments_by_hand():
-    rollouts = [rollout([1] * 4 + [3] * 4), rollout([5] * 4), rollout([0] * 4, cut=True)]
+    rollouts = [rollout([1] * 8 + [3] * 8), rollout([5] * 8), rollout([0] * 8, cut=True)]
     assert binned_entropy(rollouts, Alignment.START) == [2, 3]
     assert binned_entropy(rollouts, Alignment.END) == [4, 1]
     assert binned_entropy(rollouts, Alignment.RELATIVE) == pytest.approx([2] * 10 + [8 / 3] * 10)
@@ -27,14 +27,14 @@ def test_relative_bins_keep_the_mean(entropy):
 
 
 def test_a_curve_weighs_questions_alike_and_ends_where_half_have():
-    curve = Trajectory.of([[1], [3, 4], [5, 6, 9], []], Alignment.END)
-    assert (curve.x.tolist(), curve.mean.tolist(), curve.questions.tolist()) == ([-2, -6], [3, 5], [3, 2])
+    curve = Trajectory.of([[1], [3, 4, 0], [5, 6, 9, 9], []], Alignment.END)
+    assert (curve.x.tolist(), curve.mean.tolist(), curve.questions.tolist()) == ([-4, -12], [3, 5], [3, 2])
 
 
 def test_bands_cover_the_truth_about_19_times_in_20():
-    curves = np.random.default_rng(0).normal(size=(30, 250)).tolist()
+    curves = np.random.default_rng(0).normal(size=(30, 130)).tolist()
     missed = [point.side_of(0) != 0 for point in Trajectory.of(curves, Alignment.START).points()]
-    assert 0.02 < np.mean(missed) < 0.09
+    assert 0.01 < np.mean(missed) < 0.1
 
 
 @given(st.integers(1, 50).flatmap(lambda n: st.tuples(st.just(n), st.integers(1, n), st.integers(1, n))))

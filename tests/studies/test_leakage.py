@@ -58,6 +58,7 @@ async def test_planted_leaks_are_found_and_an_unreadable_verdict_is_counted(tmp_
 async def test_no_leak_is_found_where_there_is_none(tmp_path):
     report = await judged(tmp_path / "out", writer=lambda chat, info: NOTES[0])
     assert rows(report, "leakage", "rater")["judge"]["leaking"].value == 0
+    assert "one level throughout" in report.findings[1]
 
 
 @pytest.mark.parametrize(
