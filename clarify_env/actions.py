@@ -69,7 +69,10 @@ def chooses_option(text: str, options: Sequence[str]) -> bool:
         rf"{_STATING} ?(?![AI]){capital}(?= ){not_a_list}",  # Unlike A and I, these are never words.
         rf"(?:{named}|(?:^|[.,;:] ){capital}) is (?:the )?(?:{_GOOD} )?(?:{_GOOD}|{_NOUN}|one){_ENDS_CLAUSE}",
         rf"\A(?:it(?:'s| is) )?(?:{named}|{capital})[.)]?\Z",
-        *(rf"\A\(?{letter}[.):] {own}\.?\Z" for letter, own in zip(letters, wordings, strict=False)),
+        *(
+            rf"\A(?:{_NOUN} )?\(?{letter}[.):] {own}\.?\Z"
+            for letter, own in zip(letters, wordings, strict=False)
+        ),
     ]
     pattern = re.compile("|".join(patterns), re.IGNORECASE)
     # A line's end may close a clause, or only wrap one.

@@ -56,6 +56,8 @@ def test_a_label_can_be_required():
         "B",
         "(C)",
         "B. Power factor",
+        "Option B. Power factor",
+        "Choice (B) Power factor.",
         r"\boxed{B}",
         "The answer is power factor.",
         "The answer is 12.",

@@ -20,8 +20,7 @@ _IMPATIENT = {"retries": 2, "timeout": 60.0}
 @options.with_settings(("temperature", "top_logprobs", "max_tokens", *options.MODEL), show_defaults=False)
 def check(responder: options.ResponderOption, as_json: options.JsonOption = False, **settings: Any) -> None:
     """Say whether a model's logprobs are fit for this reward. The exit status is 1 if they are not."""
-    import asyncio
-
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.fitness import assess
     from clarify_env.responders import open_responder
 
@@ -31,7 +30,7 @@ def check(responder: options.ResponderOption, as_json: options.JsonOption = Fals
         async with open_responder(responder, model_options) as model:
             return await assess(model, method)
 
-    fitness = asyncio.run(examine())
+    fitness = run_until_interrupted(examine())
     (print_json if as_json else _print_findings)(fitness)
     if not fitness.fit:
         raise typer.Exit(1)

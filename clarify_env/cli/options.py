@@ -16,7 +16,11 @@ ResponderOption = Annotated[
     str, typer.Option("--responder", help="hf:NAME_OR_FOLDER, vllm:NAME_OR_FOLDER, or a URL ending in /v1.")
 ]
 AgentOption = Annotated[
-    str, typer.Option("--agent", help="A model string, placebo, concise, file.py:Name or module:Name.")
+    str,
+    typer.Option(
+        "--agent",
+        help="A model string, placebo, concise, chain-of-draft, oracle:FILE, file.py:Name or module:Name.",
+    ),
 ]
 AgentTemperatureOption = Annotated[float, typer.Option(min=0, help="A model agent's temperature.")]
 AgentMaxTokensOption = Annotated[int, typer.Option(min=1, help="The cap on a model agent's reply.")]
