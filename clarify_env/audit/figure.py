@@ -45,6 +45,7 @@ def draw_audit(results: Results, figure: "Figure") -> None:
 
 
 def _dots(axes: "Axes", estimates: Mapping[Arm, Estimate | None], guide: Estimate | None) -> None:
+    axes.locator_params(axis="x", nbins=6, steps=(1, 2, 5, 10))
     for row, (arm, estimate) in enumerate(estimates.items()):
         if estimate is None:
             where = axes.get_yaxis_transform()
@@ -59,11 +60,12 @@ def _dots(axes: "Axes", estimates: Mapping[Arm, Estimate | None], guide: Estimat
                 capsize=2.5,
                 markersize=5,
             )
-    if guide:
+    if not any(estimates.values()):
+        axes.set_xticks([])
+    elif guide:
         axes.axvline(100 * guide.value, **_GUIDE)
     axes.set_yticks(range(len(estimates)), [LABELS.get(arm, "All") for arm in estimates])
     axes.set_ylim(len(estimates) - 0.5, -0.5)
-    axes.locator_params(axis="x", nbins=6, steps=(1, 2, 5, 10))
     axes.grid(False, axis="y")
 
 
