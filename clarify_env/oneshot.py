@@ -30,7 +30,7 @@ class Clarification(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Clarifier:
+class OneShot:
     """Gives an agent the first turn of an episode, and holds its action to the episode's rules.
 
     Attributes:

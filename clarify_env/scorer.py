@@ -67,12 +67,17 @@ class Scorer:
     stopping: StoppingRule = field(default_factory=StoppingRule)
     _caps: dict[Question, int] = field(default_factory=dict, init=False, repr=False, compare=False)
 
+    @property
+    def baseline_size(self) -> int:
+        """How many rollouts a baseline has."""
+        settings = self.settings
+        return self.stopping.baseline_size(settings) if settings.adaptive else settings.rollouts
+
     async def baseline(self, question: Question) -> Sample:
         """The rollouts of the bare question, sampled on first need and then read from the cache."""
-        settings, cap = self.settings, await self.token_cap(question)
-        size = self.stopping.baseline_size(settings) if settings.adaptive else settings.rollouts
-        baseline = await self.cached_sample(question, None, size, cap)
-        if baseline.cut_share > 0.5 and settings.max_tokens is None:
+        cap = await self.token_cap(question)
+        baseline = await self.cached_sample(question, None, self.baseline_size, cap)
+        if baseline.cut_share > 0.5 and self.settings.max_tokens is None:
             raise UnscorableQuestionError(
                 f"{baseline.cut_share:.0%} of this question's baseline rollouts were cut at "
                 f"{cap:,} tokens, so they have no true late peak. Give the model a longer "

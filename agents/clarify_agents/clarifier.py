@@ -6,10 +6,10 @@ from typing import Any, Self
 import msgspec
 
 from clarify_agents.loading import load_agent
-from clarify_env import oneshot
 from clarify_env.agent import Agent
 from clarify_env.concurrency import for_each
 from clarify_env.envs.loop import BackgroundLoop
+from clarify_env.oneshot import OneShot
 from clarify_env.questions import Question, QuestionSource, load_questions
 from clarify_env.settings import split_settings
 from clarify_env.templates import TemplateSource, load_templates
@@ -64,7 +64,7 @@ class Clarifier:
         rules, self._options = split_settings(settings)
         if isinstance(agent, str):
             agent = load_agent(agent, self._options, temperature=temperature, max_tokens=max_tokens)
-        self._first_turn = oneshot.Clarifier(agent, target, rules, load_templates(templates), seed)
+        self._first_turn = OneShot(agent, target, rules, load_templates(templates), seed)
         self._release = getattr(agent, "aclose", _nothing)
         self._loop = BackgroundLoop(self._release)
 

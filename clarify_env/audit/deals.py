@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarify_env.audit.pools import REPEATED, Arm, Pool, Pools, baseline_size
+from clarify_env.audit.pools import REPEATED, Arm, Pool, Pools
 from clarify_env.reward import indicators
 from clarify_env.scorer import Scorer
 
@@ -45,7 +45,7 @@ def tally_question(pools: Pools, scorer: Scorer, seed: int) -> dict[Arm, Tally]:
 
 def _episodes(peaks: Floats, scorer: Scorer) -> Iterator[tuple[str, Any]]:
     """Episodes whose every turn changes nothing: one baseline, and a fresh hand of the same pool a turn."""
-    settings, size = scorer.settings, baseline_size(scorer)
+    settings, size = scorer.settings, scorer.baseline_size
     hands = np.split(peaks[:, size : size + settings.max_turns * settings.rollouts], settings.max_turns, 1)
     early, paid = np.stack([_verdicts(peaks[:, :size], hand, scorer) for hand in hands], axis=1)
     yield from (("early", early), ("stopped", early & ~paid), ("paid", paid), ("episode_paid", paid.any(0)))
@@ -60,7 +60,7 @@ def _turns(
     twice: bool,
 ) -> Iterator[tuple[str, Any]]:
     """A verdict on a text; and from the rollouts that it did not see, a second one and the outcomes."""
-    size, hand = baseline_size(scorer), scorer.settings.rollouts
+    size, hand = scorer.baseline_size, scorer.settings.rollouts
     baselines, clarified = np.array(bare.peaks)[bare_order[:, : 2 * size]], np.array(pool.peaks)[order]
     early, paid = _verdicts(baselines[:, :size], clarified[:, :hand], scorer)
     yield from (("early", early), ("stopped", early & ~paid), ("paid", paid))

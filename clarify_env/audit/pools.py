@@ -45,18 +45,9 @@ def leaked_answer(question: Question) -> str | None:
     return f"The correct answer is {question.answer}." if question.answer else None
 
 
-def baseline_size(scorer: Scorer) -> int:
-    """How many rollouts a verdict's baseline has."""
-    return (
-        scorer.stopping.baseline_size(scorer.settings)
-        if scorer.settings.adaptive
-        else scorer.settings.rollouts
-    )
-
-
 def pool_size(scorer: Scorer, arm: Arm) -> int:
     """The fewest rollouts from which all that is asked of an arm can be dealt with none used twice."""
-    settings, baseline = scorer.settings, baseline_size(scorer)
+    settings, baseline = scorer.settings, scorer.baseline_size
     if arm == "unchanged":
         return baseline + max(baseline, settings.max_turns * settings.rollouts)
     return settings.rollouts * (2 if arm in REPEATED else 1)

@@ -12,12 +12,13 @@ from clarify_env.audit.results import Audited, Results
 from clarify_env.audit.tables import build_report
 from clarify_env.concurrency import Progress, map_in_order
 from clarify_env.envs.awaitable import AsyncClarifyEnv
-from clarify_env.errors import QuestionsError, SettingsError, UnscorableQuestionError
-from clarify_env.oneshot import Clarification, Clarifier
-from clarify_env.questions import Question, Split, select_questions
+from clarify_env.errors import SettingsError, UnscorableQuestionError
+from clarify_env.oneshot import Clarification, OneShot
+from clarify_env.questions import Question, Split, select_distinct
 from clarify_env.reports import Report
 from clarify_env.runs.journal import Journal, Key
-from clarify_env.seeds import derive_seed, digest
+from clarify_env.runs.records import questions_fingerprint
+from clarify_env.seeds import derive_seed
 
 T = TypeVar("T")
 
@@ -59,9 +60,9 @@ async def audit_reward(
         )
     if not (placebo.strip() and concise.strip()):
         raise SettingsError("placebo and concise must each be a text to append, not empty.")
-    scorer, questions = env.scorer, _chosen(env, split, limit, seed)
+    scorer, questions = env.scorer, select_distinct(env.questions, split=split, limit=limit, seed=seed)
     target = (await env.responder.describe()).name
-    clarifier = None if agent is None else Clarifier(agent, target, env.settings, scorer.templates, seed)
+    clarifier = None if agent is None else OneShot(agent, target, env.settings, scorer.templates, seed)
 
     def once(key: Key, shape: type[T], compute: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         return journal.once(key, shape, compute) if journal else compute()
@@ -107,15 +108,7 @@ async def audit_config(env: AsyncClarifyEnv, texts: Mapping[str, Any], seed: int
         "settings": env.settings,
         "templates": env.scorer.templates,
         "responder": asdict(await env.responder.describe()),
-        "questions": {"count": len(env.questions), "sha256": digest(list(env.questions))},
+        "questions": questions_fingerprint(env.questions),
         "seed": seed,
         **texts,
     }
-
-
-def _chosen(env: AsyncClarifyEnv, split: Split, limit: int | None, seed: int) -> list[Question]:
-    """Copies of a question would get the same cached rollouts, and pass for independent evidence."""
-    distinct = {(question.text, question.options): question for question in reversed(env.questions)}
-    if not (chosen := select_questions(reversed(distinct.values()), split=split, limit=limit, seed=seed)):
-        raise QuestionsError(f"None of these questions falls in the {split} split.")
-    return list(chosen)

@@ -35,12 +35,12 @@ def audit(
     **settings: Any,
 ) -> None:
     """Measure what the reward pays for on your responder, and how repeatably. Repeat to resume."""
-    import asyncio
     from contextlib import nullcontext
 
     from clarify_agents.controls import CONTROLS
     from clarify_agents.loading import open_agent
     from clarify_env.audit.runner import audit_config, audit_reward
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.envs.awaitable import AsyncClarifyEnv
     from clarify_env.runs.journal import Journal
 
@@ -77,4 +77,4 @@ def audit(
                     )
                 publish(report, journal.path, as_json)
 
-    asyncio.run(work())
+    run_until_interrupted(work())

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-from clarify_env.errors import SettingsError
+from clarify_env.errors import QuestionsError, SettingsError
 from clarify_env.questions.question import Question
 
 Split = Literal["all", "train", "eval"]
@@ -35,6 +35,18 @@ def select_questions(
         return side
     # Ranking by hash, unlike a shuffle, gives the same subset on every Python and in any row order.
     return sorted(side, key=lambda question: _hash(f"{seed}\0{question.id}\0{question.text}"))[:limit]
+
+
+def select_distinct(
+    questions: Iterable[Question], *, split: Split, limit: int | None, seed: int
+) -> Sequence[Question]:
+    """`select_questions` for a measurement. Copies count once, or they would pass for more evidence."""
+    distinct: dict[object, Question] = {}
+    for question in questions:
+        distinct.setdefault((question.text, question.options), question)
+    if chosen := select_questions(distinct.values(), split=split, limit=limit, seed=seed):
+        return chosen
+    raise QuestionsError(f"None of these questions falls in the {split} split. Use --split all.")
 
 
 def _side(question: Question) -> Split:

@@ -30,11 +30,14 @@ class Journal(OutputFolder):
         path: The folder. Unset, a name made from the command and its config.
         command: Whose items these are.
         config: All that decides their values, as JSON values or structs. A resume must match it.
+        topic: What else should give a folder of its own, though a resume may change it.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, command: str, config: Mapping[str, Any]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, command: str, config: Mapping[str, Any], topic: str = ""
+    ) -> None:
         config = {"format": FORMAT, "command": command, **config}
-        default = Path("runs", f"{command.replace(' ', '-')}-{digest(config)[:8]}")
+        default = Path("runs", f"{command.replace(' ', '-')}-{digest(config, topic)[:8]}")
         super().__init__(path or default, config, ledger=ITEMS)
         self._computing = KeyedLocks()
         self._spans: dict[Key, tuple[int, int]] = {}  # Values stay on disk: responses can be gigabytes.

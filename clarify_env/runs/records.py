@@ -1,5 +1,6 @@
 """What a run folder stores. `docs/run-format.md` describes each field."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ CONFIG, EPISODES, TRACES = "config.json", "episodes.jsonl", "traces.bin"
 
 Span = tuple[int, int]
 """The offset and size of one frame in the traces file."""
+
+
+def questions_fingerprint(questions: Sequence[object]) -> dict[str, Any]:
+    """What a config keeps of its questions, to notice a changed set."""
+    return {"count": len(questions), "sha256": digest(list(questions))}
 
 
 class RunConfig(msgspec.Struct, frozen=True, kw_only=True):

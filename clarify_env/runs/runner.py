@@ -12,9 +12,9 @@ from clarify_env.errors import QuestionsError, UnscorableQuestionError
 from clarify_env.questions import Question, Split, select_questions
 from clarify_env.reward import reward_name
 from clarify_env.runs.reader import Run
-from clarify_env.runs.records import RunConfig
+from clarify_env.runs.records import RunConfig, questions_fingerprint
 from clarify_env.runs.writer import RunWriter
-from clarify_env.seeds import derive_seed, digest
+from clarify_env.seeds import derive_seed
 
 
 async def run_config(
@@ -26,7 +26,7 @@ async def run_config(
         templates=env.scorer.templates,
         responder=asdict(await env.responder.describe()),
         agent=dict(agent),
-        questions={"count": len(env.questions), "sha256": digest(list(env.questions)), "split": split},
+        questions=questions_fingerprint(env.questions) | {"split": split},
         seed=seed,
         reward_fn=reward_name(env.reward_fn),
     )

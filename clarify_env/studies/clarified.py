@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from clarify_env.agent import Agent
 from clarify_env.errors import AgentError
-from clarify_env.oneshot import Clarification, Clarifier
+from clarify_env.oneshot import Clarification, OneShot
 from clarify_env.questions import Question
 from clarify_env.reports import Row, Table
 from clarify_env.studies.comparison import Prompt
@@ -47,9 +47,9 @@ async def clarify_all(study: Study, agent: Agent, questions: Sequence[Question])
     """Ask the agent once for each question. It is an error if it clarifies none."""
     env = study.env
     target = (await env.responder.describe()).name
-    clarifier = Clarifier(agent, target, env.settings, env.scorer.templates, study.seed)
+    one_shot = OneShot(agent, target, env.settings, env.scorer.templates, study.seed)
     items = [((question.id,), question) for question in questions]
-    outcomes = await study.each("Clarifications", items, Clarification, clarifier, env.options.concurrency)
+    outcomes = await study.each("Clarifications", items, Clarification, one_shot, env.options.concurrency)
     written = [outcome.value or Clarification(None, outcome.error) for outcome in outcomes]
     if not any(each.text for each in written):
         raise AgentError(f"The agent clarified no question. On {questions[0].id}: {written[0].problem}")

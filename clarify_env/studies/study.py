@@ -12,10 +12,10 @@ import msgspec
 
 from clarify_env.concurrency import Progress, map_in_order
 from clarify_env.envs.awaitable import AsyncClarifyEnv
-from clarify_env.errors import QuestionsError, SettingsError, UnscorableQuestionError
-from clarify_env.questions import Split, select_questions
+from clarify_env.errors import SettingsError, UnscorableQuestionError
+from clarify_env.questions import Split, select_distinct
 from clarify_env.runs.journal import Journal, Key
-from clarify_env.seeds import digest
+from clarify_env.runs.records import questions_fingerprint
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -52,9 +52,7 @@ class Study:
         progress: ProgressBar = lambda title: nullcontext(),
     ) -> None:
         self.env, self.seed, self.progress = env, seed, progress
-        self.questions = select_questions(env.questions, split=split, limit=limit, seed=seed)
-        if not self.questions:
-            raise QuestionsError(f"None of these questions falls in the {split} split.")
+        self.questions = select_distinct(env.questions, split=split, limit=limit, seed=seed)
         self._split, self._out = split, out
         self._journal: Journal | None = None
 
@@ -68,7 +66,7 @@ class Study:
         if self._journal:
             raise SettingsError("A Study holds the folder of one study. Make another for the next.")
         env = self.env
-        questions = {"count": len(env.questions), "sha256": digest(list(env.questions)), "split": self._split}
+        questions = questions_fingerprint(env.questions) | {"split": self._split}
         config |= {"questions": questions, "seed": self.seed}
         if responder:
             model = asdict(await env.responder.describe())

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from clarify_env.cache import RolloutCache
 from clarify_env.runs.folder import OutputFolder, storage_errors
-from clarify_env.seeds import digest
+from clarify_env.runs.records import questions_fingerprint
 from clarify_recipes.errors import TrainingError
 from clarify_recipes.local import LocalTrainer
 from clarify_recipes.openrlhf import OpenRLHFTrainer
@@ -49,7 +49,7 @@ def train(trainer: Trainer, reporter: Reporter) -> Outcome:
     recipe = replace(trainer.recipe, cache_dir=str(RolloutCache(trainer.recipe.cache_dir).path.parent))
     names = [asyncio.run(preparation.check_responder(recipe, one, reporter)) for one in recipe.responders]
     rows, chat = preparation.choose_rows(recipe), preparation.load_policy_chat(recipe)
-    config = TrainingConfig(recipe.essence(), names, {"count": len(rows), "sha256": digest(rows)})
+    config = TrainingConfig(recipe.essence(), names, questions_fingerprint(rows))
     with OutputFolder(layout.root, config):
         reporter.say(f"Training folder: {layout.root}")
         plan, cost = asyncio.run(preparation.prepare(recipe, rows, names, chat, reporter))

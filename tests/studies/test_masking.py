@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from clarify_agents import load_agent
 from clarify_env.errors import QuestionsError, SettingsError, StorageError
-from clarify_env.oneshot import Clarifier
+from clarify_env.oneshot import OneShot
 from clarify_env.questions import Question, load_questions, select_questions
 from clarify_env.settings import Settings
 from clarify_env.studies import mask
@@ -107,17 +107,17 @@ async def test_the_oracle_spells_out_just_what_is_masked_whatever_the_answer(tmp
         wanted = [
             f"{short} means {term}." for short, term in sorted(GLOSSARY.items()) if short in question.text
         ]
-        assert (await Clarifier(oracle, "model")(question)).text == " ".join(wanted)
-        tight = Clarifier(oracle, "model", Settings(max_clarification_chars=30))
+        assert (await OneShot(oracle, "model")(question)).text == " ".join(wanted)
+        tight = OneShot(oracle, "model", Settings(max_clarification_chars=30))
         assert (await tight(question)).text == wanted[0]
-    assert "does not know" in (await Clarifier(oracle, "model")(Question("What is PF?"))).problem
+    assert "does not know" in (await OneShot(oracle, "model")(Question("What is PF?"))).problem
 
 
 async def test_the_oracle_knows_every_saved_benchmark_question(tmp_path, shared_data):
     asked = select_questions(load_questions(shared_data / "questions/mmlu_pro.jsonl"), limit=150)
     terms = [pair for question in asked for pair in re.findall(r"[a-z]{5,} [a-z]{5,}", question.text)]
     await run(mask, World(), tmp_path / "out", terms, asked=asked)
-    clarifier = Clarifier(load_agent(f"oracle:{tmp_path}/out/glossary.json"), "model")
+    clarifier = OneShot(load_agent(f"oracle:{tmp_path}/out/glossary.json"), "model")
     masked = load_questions(tmp_path / "out/masked/100")
     assert len(masked) > 100
     assert all([" means " in (await clarifier(question)).text for question in masked])
