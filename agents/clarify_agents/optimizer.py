@@ -52,10 +52,10 @@ class LLMAgent:
         for attempt in range(_ATTEMPTS):
             rollout = await self._generate(history, max_tokens, derive_seed(info["seed"], len(chat), attempt))
             spent += rollout.length
-            if action := _usable_action(rollout, info["options"], info["max_clarification_chars"]):
-                return CountedAction(action, spent)
-            if still_thinking(rollout) and max_tokens < THINKING_TOKENS:
+            if max_tokens < THINKING_TOKENS and await still_thinking(self.model, history, rollout):
                 max_tokens = THINKING_TOKENS
+            elif action := _usable_action(rollout, info["options"], info["max_clarification_chars"]):
+                return CountedAction(action, spent)
             elif self.temperature == 0:
                 break
         return CountedAction(rollout.text, spent)

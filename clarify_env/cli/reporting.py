@@ -1,5 +1,6 @@
 """How `eval`, `study` and `audit` end: files in the folder, and the report on standard output."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,7 @@ from clarify_env.errors import MissingExtraError, needs_extra
 from clarify_env.terminal import inert
 
 if TYPE_CHECKING:
-    from rich.table import Table as RichTable
-
-    from clarify_env.reports import Report, Table
+    from clarify_env.reports import Column, Report
 
 _LOG_WIDTH = 200
 
@@ -26,9 +25,10 @@ def publish(report: "Report", folder: Path, as_json: bool) -> None:
         if not stdout.is_terminal:
             stdout.width = _LOG_WIDTH
         for table in report.shown_tables:
-            stdout.print(_rich_table(table))
+            for title, rows in table.sections().items():
+                _print_table(table.columns, title, rows)
         for finding in report.findings:
-            stdout.print(inert(finding))
+            stdout.print(inert(finding), soft_wrap=not stdout.is_terminal)
     if report.figures:
         _draw(report, folder)
     stderr.print(inert(f"The report is in {folder}"), soft_wrap=True)
@@ -44,14 +44,20 @@ def _draw(report: "Report", folder: Path) -> None:
         write_figures(report.figures, folder)
 
 
-def _rich_table(table: "Table") -> "RichTable":
+def _print_table(columns: Sequence["Column"], title: str, rows: Sequence[Sequence[str]]) -> None:
     from rich import box
     from rich.table import Table
 
-    shown = Table(title=inert(table.title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    shown.collapse_padding = True
-    for column in table.columns:
-        shown.add_column(inert(column.heading), justify="right" if column.spec else "left", overflow="fold")
-    for cells in table.cells():
-        shown.add_row(*map(inert, cells))
-    return shown
+    widths = [max(map(len, cells)) for cells in zip((c.heading for c in columns), *rows, strict=True)]
+    narrow = sum(widths) + 2 * len(widths) > stdout.width
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0 if narrow else 1, 0, 0))
+    for column in columns:
+        table.add_column(inert(column.heading), justify="right" if column.spec else "left", overflow="fold")
+    for cells in rows:
+        # Short of room, an interval goes under its value. Rich would break it in the middle.
+        stacked = (
+            cell.replace(" [", "\n[") if narrow and c.spec else cell
+            for c, cell in zip(columns, cells, strict=True)
+        )
+        table.add_row(*map(inert, stacked))
+    stdout.print(inert(title, "bold"), table, "", sep="\n")

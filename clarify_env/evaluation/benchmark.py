@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Literal, Self
 
 from clarify_env.errors import QuestionsError
-from clarify_env.questions import Question, load_questions, select_questions
+from clarify_env.questions import Question, load_questions, select_distinct, select_questions
 
 _OUT_OF_DOMAIN = ("bbh", "medqa")
 
@@ -40,9 +40,10 @@ class Benchmark:
 
     def scored(self, limit: int | None, seed: int) -> Sequence[Question]:
         """The questions of the report."""
-        if chosen := select_questions(self.questions, split=self.split, limit=limit, seed=seed):
-            return chosen
-        raise QuestionsError(f"No question of {self.name} falls in the eval split. Use --split all.")
+        try:
+            return select_distinct(self.questions, split=self.split, limit=limit, seed=seed)
+        except QuestionsError as error:
+            raise QuestionsError(f"{self.name}: {error}") from None
 
     def for_tuning(self, limit: int, seed: int, *, with_answers: bool = False) -> Sequence[Question]:
         """Questions from the training side."""

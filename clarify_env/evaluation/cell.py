@@ -14,6 +14,8 @@ from clarify_env.questions import Question
 from clarify_env.reports import Estimate
 from clarify_env.reports.intervals import bootstrap, paired_shares, proportion
 
+_MOST_ONE_SIDED_FAILURES = 0.05
+
 Values = NDArray[np.float64]
 """One number for each question, or NaN where it has none."""
 
@@ -83,17 +85,23 @@ class Comparison:
     accuracy: Estimate | None
     tokens: Estimate | None
     total_tokens: Estimate | None
+    obstacle: str | None = None
 
     @classmethod
     def of(cls, entry: Entry, reference: Entry) -> "Comparison":
-        """Compare on the questions where both have a value."""
+        """Compare on the questions that both answered, or say in `obstacle` why that would mislead."""
+        ours_failed, theirs_failed = np.isnan(entry.tokens), np.isnan(reference.tokens)
+        # Long responses are the ones that time out, so leaving many out would hide a saving.
+        if (one_sided := (ours_failed != theirs_failed).mean()) > _MOST_ONE_SIDED_FAILURES:
+            return cls(None, None, None, f"only one of the two failed on {one_sided:.0%} of the questions")
+        answered = ~(ours_failed | theirs_failed)
         tokens = _relative_change(entry.tokens, reference.tokens)
+        weighed = entry.agent_tokens.any()
         return cls(
-            paired_shares(*known(entry.correct, reference.correct)),
+            paired_shares(*known(entry.correct[answered], reference.correct[answered])),
             tokens,
-            _relative_change(entry.total_tokens, reference.total_tokens)
-            if entry.agent_tokens.any()
-            else tokens,
+            _relative_change(entry.total_tokens, reference.total_tokens) if weighed else tokens,
+            "there are too few questions" if tokens is None or tokens.low is None else None,
         )
 
 

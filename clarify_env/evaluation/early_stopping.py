@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from clarify_env.chat import assistant, user
 from clarify_env.early_stop import EarlyStop
-from clarify_env.errors import SettingsError, UnscorableQuestionError
+from clarify_env.errors import SettingsError
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.methods import Method, Prepared
-from clarify_env.evaluation.sitting import Outcome, Sitting
+from clarify_env.evaluation.sitting import Outcome, Response, Sitting, tuning_failures
 from clarify_env.questions import Question
+from clarify_env.responders import Request
 
 _DEMAND = "Stop reasoning there. Reply with the answer line alone, in the form that was asked for."
 # Chat templates drop an earlier turn's thinking block, and the model must see what it wrote.
@@ -49,33 +50,36 @@ class EarlyStopping(Method):
             )
         return sum(len(b.for_tuning(self.questions, seed)) for b in benchmarks if b.in_domain)
 
+    async def try_out(self, sitting: Sitting) -> None:
+        top_logprobs = sitting.scorer.settings.top_logprobs
+        await sitting.scorer.responder.sample(
+            Request([user("Hello.")], 1, 0.0, 8, 0, top_logprobs, EarlyStop(0))
+        )
+
     async def prepare(self, sitting: Sitting, benchmarks: Sequence[Benchmark]) -> Mapping[str, Prepared]:
         measured = {
             benchmark.name: await self._mean_entropy(sitting, benchmark)
             for benchmark in benchmarks
             if benchmark.in_domain and self.threshold is None
         }
-        elsewhere = fmean(mean for mean, _ in measured.values()) if self.threshold is None else self.threshold
+        elsewhere = fmean(own[0] for own in measured.values()) if self.threshold is None else self.threshold
         prepared = {}
         for benchmark in benchmarks:
-            threshold, tokens = measured.get(benchmark.name, (elsewhere, 0))
+            threshold, tokens, remark = measured.get(benchmark.name, (elsewhere, 0, ""))
             answer = partial(self._stopped_answer, sitting, EarlyStop(threshold, self.patience))
-            prepared[benchmark.name] = Prepared(answer, f"threshold {threshold:.4f} nats", tokens)
+            prepared[benchmark.name] = Prepared(answer, f"threshold {threshold:.4f} nats{remark}", tokens)
         return prepared
 
-    async def _mean_entropy(self, sitting: Sitting, benchmark: Benchmark) -> tuple[float, int]:
-        async def measure(question: Question) -> tuple[float, int]:
-            response, _ = await sitting.response(question, with_entropy=True)
-            return response.mean_entropy or 0.0, response.tokens
+    async def _mean_entropy(self, sitting: Sitting, benchmark: Benchmark) -> tuple[float, int, str]:
+        """The mean, the tokens behind it, and a remark on failures."""
 
-        means, lengths = zip(
-            *await sitting.each(benchmark.for_tuning(self.questions, sitting.seed), measure), strict=True
-        )
-        if not sum(lengths):
-            raise UnscorableQuestionError(
-                f"Every training question of {benchmark.name} failed in {self.name}."
-            )
-        return fmean(means, lengths), sum(lengths)
+        async def measure(question: Question) -> Response:
+            return replace((await sitting.response(question, with_entropy=True))[0], text="")
+
+        responses = await sitting.each(benchmark.for_tuning(self.questions, sitting.seed), measure)
+        remark = tuning_failures(responses, f"{self.name} on {benchmark.name}")
+        lengths = [response.tokens for response in responses]
+        return fmean([response.mean_entropy or 0.0 for response in responses], lengths), sum(lengths), remark
 
     async def _stopped_answer(self, sitting: Sitting, rule: EarlyStop, question: Question) -> Outcome:
         stopped, item = await sitting.response(question, early_stop=rule)

@@ -11,7 +11,7 @@ from clarify_env.actions import read_action
 from clarify_env.chat import user
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.methods import Method, Prepared
-from clarify_env.evaluation.sitting import Sitting
+from clarify_env.evaluation.sitting import Response, Sitting, tuning_failures
 from clarify_env.questions import Question
 from clarify_env.responders import Responder
 from clarify_env.responders.completion import final_reply
@@ -31,7 +31,7 @@ _BREED = (
     "Cross them into one instruction that takes something from each. Then mutate it: change a few words."
 )
 _FORM = ' Finish with a line that starts with "Instruction:" and holds the new instruction alone.'
-_LABEL = re.compile(r"instruction\W{0,2}:\**", re.IGNORECASE)
+_LABEL = re.compile(r"^[\W\d]*(?:\w+ )?instruction\W{0,2}:\**", re.IGNORECASE | re.MULTILINE)
 _TEMPERATURE, _REPLY_TOKENS = 0.7, 256
 
 
@@ -79,19 +79,26 @@ class EvoPrompt(Method):
         best = max(living, key=fitness.__getitem__)
         tuned = (
             f'"{best}" ({fitness[best]} of {len(questions)} right, from {start} at the start; '
-            f"{len(fitness)} instructions tried)"
-        )
-        return Prepared(partial(sitting.outcome, clarification=best), tuned, sum(breeder.spent.values()))
+            f"{len(fitness)} instructions tried, {breeder.unusable} unusable)"
+        ) + tuning_failures(list(breeder.responses.values()), f"{self.name} on {benchmark.name}")
+        return Prepared(partial(sitting.outcome, clarification=best), tuned, breeder.tokens)
 
 
 class _Breeder:
     """Writes and scores instructions through the journal, so that a resumed evolution retraces its steps."""
 
     def __init__(self, sitting: Sitting, evolver: Responder, benchmark: str) -> None:
-        self.spent: dict[str, int] = {}
+        self.responses: dict[str, Response] = {}
+        self.unusable = 0
+        self._own_tokens = 0
         self._sitting = sitting
         self._evolver = evolver
         self._benchmark = benchmark
+
+    @property
+    def tokens(self) -> int:
+        """All that the evolver and the responder have generated."""
+        return self._own_tokens + sum(response.tokens for response in self.responses.values())
 
     async def children(self, task: str, parents: Sequence[tuple[str, ...]], generation: int) -> list[str]:
         """One child for each set of parents. Where a reply is unusable, the first parent stands in."""
@@ -108,12 +115,12 @@ class _Breeder:
                 max_tokens=_REPLY_TOKENS,
                 seed=seed,
             )
-            item = digest(identity, chat, seed)[:24]
-            reply, self.spent[item] = await self._sitting.journal.once(
-                ("child", item), tuple[str, int], write
-            )
-            line = _LABEL.split(reply)[-1].strip().partition("\n")[0].strip(' "*')
-            text, problem = read_action(line, max_chars=self._sitting.scorer.settings.max_clarification_chars)
+            key = ("child", digest(identity, chat, seed)[:24])
+            reply, tokens = await self._sitting.journal.once(key, tuple[str, int], write)
+            most = self._sitting.scorer.settings.max_clarification_chars
+            text, problem = read_action(_instruction_in(reply), max_chars=most)
+            self._own_tokens += tokens
+            self.unusable += problem is not None
             return parents[place][0] if problem else text
 
         return await self._sitting.each(range(len(parents)), child)
@@ -122,11 +129,22 @@ class _Breeder:
         """How many of the questions each instruction gets right."""
         trials = list(product(questions, instructions))
         outcomes = await self._sitting.each(trials, lambda trial: self._sitting.outcome(*trial))
-        self.spent |= {outcome.item: outcome.response.tokens for outcome in outcomes}
+        self.responses |= {outcome.item: outcome.response for outcome in outcomes}
         stride = len(instructions)
         return {
             text: sum(bool(o.correct) for o in outcomes[i::stride]) for i, text in enumerate(instructions)
         }
+
+
+def _instruction_in(reply: str) -> str:
+    r"""The line after the last label. With no label, the one line that is no preamble, if there is just one.
+
+    >>> _instruction_in('Here it is:\n"Think twice."'), _instruction_in("Sure!\nThink twice.")
+    ('Think twice.', '')
+    """
+    *before, last = _LABEL.split(reply)
+    lines = [line for raw in last.splitlines() if (line := raw.strip(' "*-')) and not line.endswith(":")]
+    return lines[0] if lines and (before or len(lines) == 1) else ""
 
 
 def _roulette(living: Sequence[str], fitness: Mapping[str, int], chance: random.Random) -> tuple[str, str]:

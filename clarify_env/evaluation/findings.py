@@ -1,12 +1,13 @@
 """The evaluation in plain sentences."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
-from clarify_env.evaluation.cell import Cell, Comparison, Entry, mean
+from clarify_env.evaluation.cell import Cell, Comparison, mean
 from clarify_env.evaluation.methods import Method
 from clarify_env.reports import Estimate
 
-_NOTABLE_CUT_SHARE = 0.1
+_NOTABLE_SHARE = 0.1
 _STANDINGS = {
     frozenset(): "shows no measurable difference from",
     frozenset({1}): "beats",
@@ -23,8 +24,8 @@ def verdict(method: str, comparison: Comparison) -> str:
     'mine: 20% fewer tokens (-30% to -10%), and no measurable difference in accuracy (-2.0 to +4.0 points).'
     """
     tokens, total = comparison.tokens, comparison.total_tokens
-    if tokens is None or tokens.low is None:
-        return f"{method}: too few questions to tell it from pure."
+    if comparison.obstacle or tokens is None:
+        return f"{method} cannot be compared with pure: {comparison.obstacle}."
     sentence = f"{method}: {_tokens(tokens)}, and {_accuracy(comparison.accuracy)}."
     return f"{sentence} With its own tokens, {_tokens(total)}." if total and total != tokens else sentence
 
@@ -35,10 +36,11 @@ def standing(agent: str, against: Mapping[str, Comparison]) -> str:
     for trick, comparison in against.items():
         tokens, accuracy = comparison.total_tokens or comparison.tokens, comparison.accuracy
         gains = {-tokens.side_of(0) if tokens else 0, accuracy.side_of(0) if accuracy else 0} - {0}
-        groups.setdefault(_STANDINGS[frozenset(gains)], []).append(trick)
-    counted = "counted" if all(c.total_tokens for c in against.values()) else "left out"
+        how = "cannot be compared with" if comparison.obstacle else _STANDINGS[frozenset(gains)]
+        groups.setdefault(how, []).append(trick)
+    left_out = any(comparison.tokens and not comparison.total_tokens for comparison in against.values())
     clauses = "; it ".join(f"{how} {' and '.join(tricks)}" for how, tricks in groups.items())
-    return f"{agent}, with its own tokens {counted}, {clauses}."
+    return f"{agent}{', if its own tokens were free,' if left_out else ''} {clauses}."
 
 
 def caveats(cell: Cell, methods: Sequence[Method]) -> Iterator[str]:
@@ -46,24 +48,21 @@ def caveats(cell: Cell, methods: Sequence[Method]) -> Iterator[str]:
     for method in methods:
         if not method.applies_to(cell.benchmark):
             yield f"{method.name} did not run, as there is no training side to tune it on."
-    if errors := [o.response.error for entry in cell.entries for o in entry.outcomes if o.response.error]:
-        yield f"{len(errors)} response(s) failed, and count as wrong. The first: {errors[0]}"
     if ungraded := sum(question.answer is None for question in cell.questions):
         yield f"{ungraded} question(s) have no gold answer, and count towards tokens alone."
-    if (
-        cut := sum(o.response.cut for o in cell.entries[0].outcomes) / len(cell.questions)
-    ) > _NOTABLE_CUT_SHARE:
+    if (cut := fmean(o.response.cut for o in cell.entries[0].outcomes)) > _NOTABLE_SHARE:
         yield f"The cap cut {cut:.0%} of pure's responses, which lowers both its tokens and its accuracy."
     for entry in cell.entries:
-        if _unweighed(entry):
+        name = entry.method.name
+        if errors := [outcome.response.error for outcome in entry.outcomes if outcome.response.error]:
+            yield f"{name}: {len(errors)} response(s) failed and are not compared. The first: {errors[0]}"
+        if (unusable := fmean(outcome.unusable for outcome in entry.outcomes)) > _NOTABLE_SHARE:
+            yield f"{name} left {unusable:.0%} of the questions unchanged, as its clarification was unusable."
+        if entry.agent_weight is None and entry.agent_tokens.any():
             yield (
-                f"{entry.method.name} generated {mean(entry.agent_tokens):.0f} tokens a question itself. "
+                f"{name} generated {mean(entry.agent_tokens):.0f} tokens a question itself. "
                 "Give --agent-parameters and --responder-parameters to have them in the total."
             )
-
-
-def _unweighed(entry: Entry) -> bool:
-    return entry.agent_weight is None and bool(entry.agent_tokens.any())
 
 
 def _tokens(change: Estimate) -> str:

@@ -10,7 +10,7 @@ from clarify_env.agent import Agent
 from clarify_env.errors import ContextLengthError
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.sitting import Outcome, Sitting
-from clarify_env.oneshot import Clarification, Clarifier
+from clarify_env.oneshot import Clarification, OneShot
 from clarify_env.questions import Question
 from clarify_env.seeds import digest
 
@@ -43,6 +43,9 @@ class Method:
     def tuning_responses(self, benchmarks: Sequence[Benchmark], seed: int) -> int:
         """How many responses `prepare` asks for. This is where a method refuses, before any is sampled."""
         return 0
+
+    async def try_out(self, sitting: Sitting) -> None:
+        """Refuse a responder that cannot run this method, before another method has spent tokens on it."""
 
     async def prepare(self, sitting: Sitting, benchmarks: Sequence[Benchmark]) -> Mapping[str, Prepared]:
         """Get ready for each benchmark that it applies to, by name."""
@@ -79,10 +82,10 @@ class AgentMethod(Method):
     async def _answer(self, sitting: Sitting, question: Question) -> Outcome:
         scorer = sitting.scorer
         target = (await scorer.responder.describe()).name
-        clarifier = Clarifier(self.agent, target, scorer.settings, scorer.templates, sitting.seed)
+        one_shot = OneShot(self.agent, target, scorer.settings, scorer.templates, sitting.seed)
 
         async def clarify() -> Clarification:
-            written = await clarifier(question)
+            written = await one_shot(question)
             with suppress(ContextLengthError):  # The question alone is too long, as its response will say.
                 if written.text and not await scorer.fits(question, written.text):
                     return Clarification(None, "it is too long for the model's context", written.tokens)

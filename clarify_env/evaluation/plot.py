@@ -27,9 +27,10 @@ def draw_tradeoff(rows: Sequence[Any], figure: "Figure") -> None:
             accuracy, method = row["accuracy"], row["method"]
             x, colour = row["total_tokens"] or row["tokens"], f"C{methods.index(method)}"
             axes.vlines(x, 100 * accuracy.low, 100 * accuracy.high, colour, alpha=0.35)
-            [handles[method]] = axes.plot(x, 100 * accuracy.value, markers[method], color=colour, alpha=0.9)
+            label = method if row["total_tokens"] else f"{method}, less its own tokens"
+            [handles[label]] = axes.plot(x, 100 * accuracy.value, markers[method], color=colour, alpha=0.9)
         axes.set(title=f"{panel[1]} (n = {row['questions']:,})\n{panel[0]}")
-        axes.set(xlabel="Tokens a question (Eq. 13)", ylabel="Accuracy, %, with a 95% interval")
+        axes.set(xlabel="Total tokens a question", ylabel="Accuracy, %, with a 95% interval")
         axes.margins(x=0.12)
     figure.legend(
         handles.values(), handles, loc="outside lower center", ncols=max(2, min(len(methods), 2 * columns))

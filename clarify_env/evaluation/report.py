@@ -10,8 +10,9 @@ from clarify_env.evaluation.plot import draw_tradeoff
 from clarify_env.reports import Column, Report, Row, Table
 from clarify_env.reports.report import Cell as Value
 
+_SECTION = "{responder} on {benchmark}, n = {questions:,}"
+_METHOD = Column("method", "Method")
 _RESULTS = [
-    Column("questions", "n", ","),
     Column("accuracy", "Accuracy", ".1%"),
     Column("accuracy_change", "vs pure", "+.1%"),
     Column("tokens", "Tokens", ",.1f"),
@@ -19,7 +20,7 @@ _RESULTS = [
     Column("efficiency", "Eff.", ".2f"),
 ]
 _TOTALS = [
-    Column("agent_tokens", "Agent", ",.1f"),
+    Column("agent_tokens", "Agent's", ",.1f"),
     Column("total_tokens", "Total", ",.1f"),
     Column("total_token_change", "vs pure", "+.0%"),
     Column("total_efficiency", "Eff.", ".2f"),
@@ -62,21 +63,13 @@ def build_report(cells: Sequence[Cell], methods: Sequence[Method]) -> Report:
         where = f"{cell.responder}, {cell.benchmark.name}" if several else cell.benchmark.name
         findings += [f"[{where}] {sentence}" for sentence in (*sentences, *caveats(cell, methods))]
 
-    def table(name: str, title: str, rows: Sequence[Row], columns: Sequence[Column]) -> Table:
-        place = [Column("responder", "Responder")] * several + [Column("benchmark", "Benchmark")]
-        return Table(name, title, rows, [*place, Column("method", "Method"), *columns])
-
-    def part(name: str, title: str, rows: Sequence[Row], columns: Sequence[Column]) -> Table:
-        keys = ["responder", "benchmark", "method", *(column.key for column in columns)]
-        return table(name, title, [{key: row.get(key) for key in keys} for row in rows], columns)
-
-    of_whom = "" if several else f" of {cells[0].responder}"
+    tuned = [row for row in results if row["tuned"]]
     tables = [
-        table("results", f"Accuracy and tokens{of_whom}, with 95% intervals (Table 1)", results, _RESULTS),
-        part("totals", "Tokens with the agent's share (Table 4)", results, _TOTALS),
-        part("counts", "Responses without an answer, and unusable clarifications", results, _COUNTS),
-        table("rivals", "Agents against the cheap tricks", rivals, _RIVALS),
-        part("tuning", "Tuning, whose tokens are spent once", [r for r in results if r["tuned"]], _TUNING),
+        Table("results", "Accuracy and tokens", results, [_METHOD, *_RESULTS], _SECTION),
+        _part("totals", "Total tokens", results, _TOTALS),
+        _part("counts", "Without an answer", results, _COUNTS),
+        _part("rivals", "Against the cheap tricks", rivals, _RIVALS),
+        _part("tuning", "Tuning, paid for once", tuned, _TUNING),
         Table("responses", "Every response", [row for cell in cells for row in _response_rows(cell)]),
     ]
     graded = [row for row in results if row["accuracy"] and row["tokens"]]
@@ -84,15 +77,26 @@ def build_report(cells: Sequence[Cell], methods: Sequence[Method]) -> Report:
     return Report([table for table in tables if table.rows], findings, figures=figures)
 
 
+def _part(name: str, title: str, rows: Sequence[Row], columns: Sequence[Column]) -> Table:
+    keys = ["responder", "benchmark", "questions", "method", *(column.key for column in columns)]
+    return Table(
+        name, title, [{key: row.get(key) for key in keys} for row in rows], [_METHOD, *columns], _SECTION
+    )
+
+
 def _place(cell: Cell, entry: Entry) -> dict[str, Value]:
-    return {"responder": cell.responder, "benchmark": cell.benchmark.name, "method": entry.method.name}
+    return {
+        "responder": cell.responder,
+        "benchmark": cell.benchmark.name,
+        "questions": len(cell.questions),
+        "method": entry.method.name,
+    }
 
 
 def _figures(entry: Entry, pure: Entry) -> dict[str, Value]:
     responses = [outcome.response for outcome in entry.outcomes]
     tokens, total = mean(entry.tokens), mean(entry.total_tokens)
     return {
-        "questions": len(responses),
         "accuracy": entry.accuracy,
         "tokens": tokens,
         "efficiency": efficiency(entry.accuracy, tokens),

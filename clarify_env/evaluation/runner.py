@@ -20,7 +20,6 @@ from clarify_env.reports import Report
 from clarify_env.responders import ModelInfo
 from clarify_env.runs.journal import Journal
 from clarify_env.scorer import Scorer
-from clarify_env.seeds import digest
 from clarify_env.settings import Settings
 from clarify_env.templates import Templates
 
@@ -39,7 +38,7 @@ async def evaluate(
 ) -> tuple[Report, Path]:
     """Measure methods against Pure, at temperature 0 with one rollout, and give the report and its folder.
 
-    The same call resumes. It may add methods or raise `limit`: only what is new is sampled.
+    The same call resumes. Its methods, benchmarks and `limit` may change: only new prompts are sampled.
     """
     settings, templates, methods = settings or Settings(), templates or Templates(), [Method(), *methods]
     _require_distinct("benchmark", [benchmark.name for benchmark in benchmarks])
@@ -52,13 +51,12 @@ async def evaluate(
     models = [await candidate.responder.describe() for candidate in candidates]
     config = {
         "responders": {str(place): asdict(model) for place, model in enumerate(models, 1)},
-        "benchmarks": {b.name: {"sha256": digest(list(b.questions)), "split": b.split} for b in benchmarks},
         "settings": settings,
         "templates": templates,
         "seed": seed,
     }
     countdown, names = Countdown(responses * len(candidates), on_progress), _names(candidates, models)
-    with Journal(out, "eval", config) as journal:
+    with Journal(out, "eval", config, topic=" ".join(b.name for b in benchmarks)) as journal:
 
         async def sit(place: int) -> list[Cell]:
             scorer = Scorer(candidates[place].responder, settings, templates, RolloutCache())
@@ -82,6 +80,8 @@ async def _sit(
     methods: Sequence[Method],
     weights: dict[str, float | None],
 ) -> list[Cell]:
+    for method in methods:
+        await method.try_out(sitting)
     prepared = {method.name: await method.prepare(sitting, benchmarks) for method in methods}
     # One queue leaves the responder no gap between benchmarks. A question's prompts go together,
     # as they share a start that the model then reads once.

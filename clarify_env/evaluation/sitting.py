@@ -21,6 +21,7 @@ from clarify_env.seeds import digest
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MOST_TUNING_FAILURES = 0.1
 Ending = Literal["answered", "unparsed", "cut off", "stopped early", "failed"]
 
 
@@ -186,3 +187,13 @@ def _response_of(rollout: Rollout, prompt_tokens: int | None, early_stop: EarlyS
         # The tokens hold the reasoning, which a server may leave out of the text.
         return Response("".join(rollout.tokens), rollout.length, prompt_tokens, False, True, mean_entropy)
     return Response(rollout.text, rollout.length, prompt_tokens, rollout.cut, False, mean_entropy)
+
+
+def tuning_failures(responses: Sequence[Response], what: str) -> str:
+    """A remark on the responses that tuning had to do without. Too many of them are an error."""
+    errors = [response.error for response in responses if response.error is not None]
+    if len(errors) > _MOST_TUNING_FAILURES * len(responses):
+        raise ResponderError(
+            f"{len(errors)} of {len(responses)} responses for tuning {what} failed. The first: {errors[0]}"
+        )
+    return f"; {len(errors)} response(s) failed" if errors else ""

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from clarify_env.chat import encodable
-from clarify_env.reports.report import Estimate, Report, Row, Table
+from clarify_env.reports.report import Column, Estimate, Report, Row
 from clarify_env.runs.folder import storage_errors
 from clarify_env.terminal import printable
 
@@ -37,8 +37,9 @@ def write_csv(rows: Sequence[Row], path: Path) -> None:
 
 def markdown(report: Report) -> str:
     """The tables that people read, then the findings."""
+    tables = [_markdown_table(t.columns, *part) for t in report.shown_tables for part in t.sections().items()]
     findings = "\n".join(f"- {_escaped(finding)}" for finding in report.findings)
-    return "\n\n".join([*map(_markdown_table, report.shown_tables), findings]) + "\n"
+    return "\n\n".join([*tables, findings]) + "\n"
 
 
 def _flattened(row: Row) -> Iterator[tuple[str, object]]:
@@ -49,11 +50,11 @@ def _flattened(row: Row) -> Iterator[tuple[str, object]]:
             yield key, _FORMULA_START.sub(r"\1'", encodable(cell)) if isinstance(cell, str) else cell
 
 
-def _markdown_table(table: Table) -> str:
-    headings = [column.heading for column in table.columns]
-    rule = ["---:" if column.spec else "---" for column in table.columns]
-    lines = (f"| {' | '.join(map(_escaped, cells))} |" for cells in (headings, rule, *table.cells()))
-    return f"### {_escaped(table.title)}\n\n" + "\n".join(lines)
+def _markdown_table(columns: Sequence[Column], title: str, rows: Sequence[Sequence[str]]) -> str:
+    headings = [column.heading for column in columns]
+    rule = ["---:" if column.spec else "---" for column in columns]
+    lines = (f"| {' | '.join(map(_escaped, cells))} |" for cells in (headings, rule, *rows))
+    return f"### {_escaped(title)}\n\n" + "\n".join(lines)
 
 
 def _escaped(text: str) -> str:

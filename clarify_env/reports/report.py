@@ -55,19 +55,23 @@ class Table:
         title: What people read above it.
         rows: A missing key is an empty cell.
         columns: With none, the table goes to its CSV file alone, as suits long ones.
+        section: A format string over a row. People see a table for each of its values, in place of columns.
     """
 
     name: str
     title: str
     rows: Sequence[Row]
     columns: Sequence[Column] = ()
+    section: str = ""
 
-    def cells(self) -> list[list[str]]:
-        """Each row's shown cells, as text."""
-        return [
-            ["-" if row.get(key) is None else format(row[key], spec) for key, _, spec in self.columns]
-            for row in self.rows
-        ]
+    def sections(self) -> dict[str, list[list[str]]]:
+        """Titles, each with its rows' shown cells as text."""
+        sections: dict[str, list[list[str]]] = {}
+        for row in self.rows:
+            title = f"{self.title}: {self.section.format_map(row)}" if self.section else self.title
+            cells = ["-" if row.get(key) is None else format(row[key], spec) for key, _, spec in self.columns]
+            sections.setdefault(title, []).append(cells)
+        return sections
 
 
 @dataclass(frozen=True)

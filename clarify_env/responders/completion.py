@@ -21,9 +21,12 @@ async def complete(
     return rollout
 
 
-def still_thinking(rollout: Rollout) -> bool:
-    """Whether the cap came before the model had said anything but its reasoning."""
-    return rollout.cut and not without_reasoning(rollout.text).strip()
+async def still_thinking(model: Responder, chat: Sequence[Message], rollout: Rollout) -> bool:
+    """Whether the cap may have come before the model had said anything but its reasoning."""
+    if not rollout.cut or not without_reasoning(rollout.text).strip():
+        return rollout.cut
+    # A server that cannot count tokens does not show its template either, which may open a thinking block.
+    return "</think>" not in rollout.text and await model.count_tokens(chat) is None
 
 
 async def final_reply(
@@ -34,7 +37,7 @@ async def final_reply(
     for cap in dict.fromkeys((max_tokens, max(max_tokens, THINKING_TOKENS))):
         rollout = await complete(model, chat, temperature=temperature, max_tokens=cap, seed=seed)
         spent += rollout.length
-        if not still_thinking(rollout):
+        if not await still_thinking(model, chat, rollout):
             break
     return without_reasoning(rollout.text).strip(), spent
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from clarify_agents import Clarifier
 from clarify_env import Question
@@ -82,3 +83,22 @@ def test_bad_input_is_named(cli, monkeypatch, arguments, piped, cause):
     pipe(monkeypatch, piped)
     code, out, error = cli("clarify", "--agent", "concise", *arguments)
     assert (code, out, cause in error) == (1, "", True)
+
+
+def test_a_question_that_the_server_refuses_stays_unchanged():
+    class Censor(MockServer):
+        def _refusal(self, body):
+            return web.Response(status=400, text="Policy") if "Taboo" in str(body) else super()._refusal(body)
+
+    with Censor() as server, Clarifier(server.url) as clarifier:
+        refused, other = clarifier.clarify_all(["Taboo?", "Fine?"])
+    assert (refused.clarification, "Policy" in refused.problem, other.problem) == (None, True, None)
+
+
+def test_reasoning_that_an_unseen_template_opened_is_no_clarification():
+    reply = "Okay, let me look. " * 30 + "</think>Clarification: In metres."
+    with (
+        MockServer(reply=lambda _: reply, tokenizes=False, context=40_000) as server,
+        Clarifier(server.url, max_tokens=20) as clarifier,
+    ):
+        assert clarifier.clarify("How far?").clarification == "In metres."

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clarify_env import select_questions
-from clarify_env.errors import SettingsError
+from clarify_env.errors import ResponderError, SettingsError
 from clarify_env.evaluation import EarlyStopping, EvoPrompt
 from tests.evaluation.exam import Examinee, exam, measure, rows
 
@@ -31,7 +31,7 @@ async def test_a_stopped_response_has_no_answer_unless_one_is_forced(tmp_path):
     assert (plain["unparsed"], plain["cut_off"]) == (0, 0)
     assert (forced["tokens"], forced["accuracy"].value, forced["stopped_early"]) == (20 + 50 + 7, 1, 40)
     assert forced["extra_prompt_tokens"] > 70
-    assert responder.drawn == 3 * 40  # Both methods share the stopped responses.
+    assert responder.drawn == 2 + 3 * 40  # Both methods share the stopped responses.
 
 
 async def test_a_response_that_is_never_calm_is_graded_whole(tmp_path):
@@ -75,7 +75,7 @@ async def test_evolution_climbs_on_training_questions_and_runs_in_domain_only(tm
 async def test_an_evolver_that_writes_nothing_usable_leaves_an_ancestor(tmp_path):
     method = EvoPrompt(evolver=Examinee(reply=lambda _: "!!!"), population=4, rounds=2, questions=5)
     report = await measure(tmp_path, [method], benchmarks=[IN_DOMAIN])
-    assert "4 instructions tried" in rows(report)["evoprompt"]["tuned"]
+    assert "4 instructions tried, 8 unusable" in rows(report)["evoprompt"]["tuned"]
 
 
 @pytest.mark.parametrize("survives", [3, 30, 60, 90])
@@ -94,4 +94,14 @@ async def test_a_resumed_run_repeats_nothing_and_gives_the_same_report(tmp_path,
         await run("resumed", broken)
     resumed = await run("resumed", rest := Examinee())
     assert (resumed.tables, resumed.findings) == (whole.tables, whole.findings)
-    assert broken.drawn + rest.drawn == unbroken.drawn
+    assert broken.drawn + rest.drawn == unbroken.drawn + 1  # The second try-out
+
+
+@pytest.mark.parametrize("method", [EarlyStopping(), EvoPrompt(population=2, rounds=1)])
+async def test_nothing_is_tuned_on_the_few_responses_that_came(tmp_path, method):
+    def reply(request):
+        if "item 1" in request.messages[0]["content"] or "item 2" in request.messages[0]["content"]:
+            raise ResponderError("Timed out.")
+
+    with pytest.raises(ResponderError, match=f"responses for tuning {method.name} on exam failed"):
+        await measure(tmp_path, [method], Examinee(reply=reply), [IN_DOMAIN])

@@ -47,11 +47,12 @@ def test_only_early_stop_needs_logprobs(cli, server):
     server.unknown_fields = ("logprobs",)
     code, out, _ = cli("eval", "--responder", server.url, "--json")
     assert (code, results(out)["concise"]["failed"]) == (0, 0)
+    server.requests.clear()
     code, _, error = cli(
-        "eval", "--responder", server.url, "--method", "early-stop", "--early-stop-threshold", 1
+        "eval", "--responder", server.url, "--method", "evoprompt,early-stop", "--split", "eval"
     )
-    assert code == 1
-    assert "logprobs" in error
+    assert (code, "logprobs" in error) == (1, True)
+    assert all(request["max_tokens"] <= 8 for request in server.requests)
 
 
 def test_early_stop_stops_on_a_server(cli, server):
@@ -114,3 +115,19 @@ def test_an_edited_agent_is_asked_again(cli, server):
 def test_extra_prompt_tokens_need_no_tokenizer(cli, server):
     server.tokenizes = False
     assert results(cli("eval", "--responder", server.url, "--json")[1])["concise"]["extra_prompt_tokens"] == 3
+
+
+def test_a_further_question_costs_only_its_own_responses(cli, server):
+    for count in (8, 9):
+        server.requests.clear()
+        Path("q.csv").write_text("question\n" + "".join(f"Case {i}?\n" for i in range(count)))
+        cli("eval", "--responder", server.url, "--questions", "q.csv", "--split", "all")
+    assert sum("Case" in request["messages"][0]["content"] for request in server.requests) == 4
+
+
+def test_tables_keep_words_and_intervals_whole_at_80_columns(cli, server, monkeypatch):
+    monkeypatch.setattr("clarify_env.cli.reporting._LOG_WIDTH", 80)
+    out = cli("eval", "--responder", server.url, "--method", "chain-of-draft")[1]
+    table = out.partition("Total tokens")[0].splitlines()
+    assert any(line.startswith("chain-of-draft ") for line in table)
+    assert all(line.count("[") == line.count("]") and len(line) <= 80 for line in table)

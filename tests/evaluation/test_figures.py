@@ -107,3 +107,24 @@ def test_a_few_wins_are_no_sure_gain(questions, wins):
     questions += 2 * wins
     change = paired_shares([1] * wins + [0] * (questions - wins), [0] * questions)
     assert change.low <= 0 <= change.value < change.high
+
+
+@pytest.mark.parametrize(("failing", "compared"), [(2, True), (20, False)])
+async def test_failures_are_no_gain_for_the_other_method(tmp_path, failing, compared):
+    def reply(request):
+        prompt = request.messages[0]["content"]
+        if "brief" not in prompt and any(f"item {i}?" in prompt for i in range(failing)):
+            raise ResponderUnavailableError("Timed out.")
+
+    report = await measure(tmp_path, [BRIEF], Examinee(reply=reply))
+    change = rows(report)["brief"]["accuracy_change"]
+    assert change.value == 0 if compared else change is None
+    assert ("cannot be compared" not in report.findings[0]) == compared
+    assert f"pure: {failing} response(s) failed" in report.findings[1]
+
+
+async def test_copies_of_a_question_are_no_evidence(tmp_path):
+    copies = replace(exam(), questions=[Question("item 1?", id=str(i)) for i in range(12)])
+    report = await measure(tmp_path, [BRIEF, agent(lambda _: "Hm.")], benchmarks=[copies])
+    assert rows(report)["pure"]["questions"] == 1
+    assert all("cannot be compared" in finding for finding in report.findings[:3])

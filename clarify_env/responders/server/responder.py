@@ -15,6 +15,7 @@ from clarify_env.responders.base import ModelInfo, Request, Responder
 from clarify_env.responders.server.address import Address, read_key
 from clarify_env.responders.server.calibration import PROBE_REQUESTS
 from clarify_env.responders.server.connection import Connection, Reader, read_whole
+from clarify_env.responders.server.failures import RefusedError
 from clarify_env.responders.server.guard import Guard, model_changed
 from clarify_env.responders.server.logprobs import top_rows, unchecked_rows
 from clarify_env.responders.server.stream import read_stream
@@ -55,7 +56,7 @@ class ServerResponder(Responder):
         if request.temperature == 0 and request.n > 1:  # All are alike, and vLLM refuses to draw several.
             return await self.sample(replace(request, n=1)) * request.n
         try:
-            rollouts = await self._draw(request, await self._scale(request))
+            rollouts = await self._draw_or_blame_chat(request, await self._scale(request))
         except UnscorableQuestionError:  # A run records this too, so it must be the same model's.
             await self._guard.confirm(self._described)
             raise
@@ -84,6 +85,16 @@ class ServerResponder(Responder):
         if described.identity["weights"] is None:  # It had no logprobs then, so its weights went unseen.
             raise model_changed(self._address, "logprobs")
         return calibration.scale(request.temperature)
+
+    async def _draw_or_blame_chat(self, request: Request, scale: float) -> list[Rollout]:
+        """A refusal, such as a content policy's, is this chat's alone if a greeting passes in its place."""
+        try:
+            return await self._draw(request, scale)
+        except RefusedError as refusal:
+            if refusal.status not in (400, 422):
+                raise
+            await self._draw(replace(request, messages=GREETING, n=1), scale)
+            raise UnscorableQuestionError(str(refusal)) from None
 
     async def _draw(self, request: Request, scale: float) -> list[Rollout]:
         """Draw rollouts in as few requests as the server allows."""
