@@ -14,7 +14,9 @@ from clarify_env.errors import LogprobsError, ResponderError
 from clarify_env.responders import checkpoint, open_responder
 from clarify_env.responders.checkpoint import files_fingerprint
 from clarify_env.responders.server import connection, guard
+from clarify_env.responders.server.calibration import Probe
 from clarify_env.responders.server.template import Template
+from clarify_env.responders.server.weights import SAME_MODEL_NATS, Labels, Sighting
 from clarify_env.responders.server.wire import Tokenized
 from tests.support.server import REQUEST, MockServer, describe, until
 
@@ -91,6 +93,29 @@ async def test_one_noisy_probe_does_not_cost_a_model_its_identity():
     assert len(server.requests) > 5 + 5
 
 
+def label(labels, tolerances, last_try=True):
+    """Of a sighting that lies this many tolerances from the one at 0."""
+    probe = Probe(["a"], [[("a", -tolerances * SAME_MODEL_NATS)]])
+    return labels.label("model", Sighting([probe], None, dated=False), last_try)
+
+
+def test_a_noisy_check_is_repeated_even_if_it_resembles_another_stored_model():
+    first, other = label(watching := Labels(), 0), label(Labels(), 1.5)
+    assert first != other
+    assert [label(watching, noise, last_try=False) for noise in (1.5, 0.1)] == [None, first]
+
+
+def test_a_command_that_began_near_the_tolerance_keeps_its_label_but_cannot_creep():
+    first, watching = label(Labels(), 0), Labels()
+    assert [label(watching, drift) == first for drift in (0.9, 1.1, 1.8, 2.1)] == [True, True, True, False]
+
+
+def test_a_false_alarm_leaves_no_label_to_spoil_the_resume():
+    first = label(watching := Labels(), 0)
+    assert label(watching, 1.2) != first
+    assert label(Labels(), 0.8) == first
+
+
 @given(st.dates(date(2020, 1, 1)), st.sampled_from(["%Y-%m-%d", "%d %b %Y", "%A, %B %d, %Y", "%m/%d/%Y"]))
 def test_a_template_is_the_same_on_any_day(day, form):
     def template(day, words="Today is"):
@@ -128,6 +153,18 @@ async def test_a_model_swapped_under_requests_in_flight_answers_none_of_them(fau
             draws = [responder.sample(replace(REQUEST, n=1, top_logprobs=top_logprobs)) for _ in range(3)]
             outcomes = await asyncio.gather(*draws, return_exceptions=True)
     assert all("has changed" in str(outcome) for outcome in outcomes)
+
+
+async def test_no_rollout_is_paid_for_while_another_model_is_known_to_answer():
+    with MockServer() as server:
+        async with open_responder(server.url) as responder:
+            await responder.describe()
+            server.faults, server.weights = ["drop"], 1
+            for _ in range(3):
+                with pytest.raises(ResponderError, match="has changed"):
+                    await responder.sample(REQUEST)
+    dropped_and_repeated = 2
+    assert sum(body["n"] == REQUEST.n for body in server.requests) == dropped_and_repeated
 
 
 async def test_weights_loaded_in_place_are_noticed_by_the_routine_check(monkeypatch):

@@ -18,9 +18,14 @@ _ROUTINE_SECONDS = 300.0
 
 
 class Guard:
-    """Surveys a server again after each sign of a restart, and every few minutes in any case."""
+    """Surveys a server again after each sign of a restart, and every few minutes in any case.
+
+    Attributes:
+        alarmed: Whether the latest survey found another model.
+    """
 
     def __init__(self, watched: Connection, address: Address, options: ModelOptions, labels: Labels) -> None:
+        self.alarmed = False
         self._connection = Connection(address, options, rechecking=True)  # Its own, to skip the queue.
         self._survey = partial(Survey, self._connection, address, options, labels)
         self._watched = watched
@@ -48,7 +53,8 @@ class Guard:
         async with self._one_at_a_time:
             if self._settled < doubts:
                 covered, now = self._doubts(), await self._survey().info()
-                if now != described:
+                self.alarmed = now != described
+                if self.alarmed:
                     changed = [part for part, was in described.identity.items() if now.identity[part] != was]
                     raise model_changed(self._address, *changed or ["context"])
                 self._settled = covered

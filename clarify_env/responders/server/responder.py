@@ -55,6 +55,8 @@ class ServerResponder(Responder):
     async def sample(self, request: Request) -> list[Rollout]:
         if request.temperature == 0 and request.n > 1:  # All are alike, and vLLM refuses to draw several.
             return await self.sample(replace(request, n=1)) * request.n
+        if self._guard.alarmed:  # Rollouts would be paid for and dropped, until the first model is back.
+            await self._guard.confirm(self._described)
         try:
             rollouts = await self._draw_or_blame_chat(request, await self._scale(request))
         except UnscorableQuestionError:  # A run records this too, so it must be the same model's.

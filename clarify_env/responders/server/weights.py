@@ -5,7 +5,9 @@ kept in the user's state folder, and a later one that is near it takes its label
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 
@@ -48,38 +50,57 @@ class Sighting(msgspec.Struct, frozen=True):
         return self.distance(other) / (_LENIENT_NATS if both_have_files or self.dated else SAME_MODEL_NATS)
 
 
+_Labelled = tuple[str, Sighting]
+
+
 class Labels:
-    """The labels that one responder gives. It keeps to its own even where no state folder can be written."""
+    """The labels that one responder gives. Only its first sighting is looked up in the state folder.
+
+    Later ones are held against that sighting and the stored one that it matched. Other stored models
+    have no say in them, and they are never stored, so a noisy moment cannot split a model in two.
+    """
 
     def __init__(self) -> None:
-        self._given: dict[str, Sighting] = {}
+        self._own: list[_Labelled] = []
 
     def label(self, served_as: object, sighting: Sighting, last_try: bool) -> str | None:
         """The label of these weights, or None after a near miss, which may be noise: probe again."""
-        for label, known in self._given.items():
-            if sighting.misfit(known) <= 1:
-                return label
-        folder = state_folder("served-models") / digest(served_as)[:16]
-        # Without the folder a noisy server gets a new label, which costs baselines but is never wrong.
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / "lock"):
-                if chosen := self._choose(self._given | _stored(folder), sighting, last_try):
-                    (folder / "new").write_bytes(msgspec.json.encode(self._given[chosen]))
-                    (folder / "new").replace(folder / f"{chosen}.json")
-                return chosen
-        return self._choose(self._given, sighting, last_try)
+        if self._own:
+            found = _match(self._own, sighting, last_try)
+        elif found := _match_stored(
+            state_folder("served-models") / digest(served_as)[:16], sighting, last_try
+        ):
+            label, stored = found
+            self._own = [found, (label, replace(sighting, files=stored.files))]
+        return found[0] if found else None
 
-    def _choose(self, known: dict[str, Sighting], sighting: Sighting, last_try: bool) -> str | None:
-        misfits = [(sighting.misfit(earlier), label) for label, earlier in known.items()]
-        misfit, label = min(misfits, default=(math.inf, ""))
-        if misfit <= 1:
-            self._given[label] = replace(known[label], files=known[label].files or sighting.files)
-        elif misfit <= _NEAR_MISS and not last_try:
-            return None
-        else:
-            self._given[label := digest(sighting)[:16]] = sighting
-        return label
+
+def _match(known: Iterable[_Labelled], sighting: Sighting, last_try: bool) -> _Labelled | None:
+    """The nearest known model if it fits, and a new one otherwise."""
+    scored = ((sighting.misfit(earlier), label, earlier) for label, earlier in known)
+    misfit, label, earlier = min(scored, key=itemgetter(0, 1), default=(math.inf, "", sighting))
+    if misfit <= 1:
+        return label, replace(earlier, files=earlier.files or sighting.files)
+    return None if misfit <= _NEAR_MISS and not last_try else (digest(sighting)[:16], sighting)
+
+
+def _match_stored(folder: Path, sighting: Sighting, last_try: bool) -> _Labelled | None:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            if found := _match(_stored(folder), sighting, last_try):
+                label, kept = found
+                (folder / "new").write_bytes(msgspec.json.encode(kept))
+                (folder / "new").replace(folder / f"{label}.json")
+            return found
+    # Without the folder a noisy server gets a new label, which costs baselines but is never wrong.
+    return _match([], sighting, last_try)
+
+
+def _stored(folder: Path) -> Iterator[_Labelled]:
+    for path in folder.glob("*.json"):
+        with suppress(msgspec.DecodeError):
+            yield path.stem, msgspec.json.decode(path.read_bytes(), type=Sighting)
 
 
 def local_files(checkpoint: str) -> str | None:
@@ -89,11 +110,3 @@ def local_files(checkpoint: str) -> str | None:
         if (path / "config.json").is_file() or (path.suffix == ".gguf" and path.is_file()):
             return files_fingerprint(path)
     return None
-
-
-def _stored(folder: Path) -> dict[str, Sighting]:
-    stored = {}
-    for path in folder.glob("*.json"):
-        with suppress(msgspec.DecodeError):
-            stored[path.stem] = msgspec.json.decode(path.read_bytes(), type=Sighting)
-    return stored
