@@ -89,7 +89,9 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
             limits.check_count(file.metadata.num_rows)
             limits.check_bytes(sum(group.total_byte_size for group in groups))
             columns = require_columns(tuple(file.schema_arrow.names))
-            return numbered(file.read(columns.used()).to_pylist(maps_as_pydicts="strict"), "row")
+            records = file.read(columns.used()).to_pylist(maps_as_pydicts="strict")
+            unread = dict.fromkeys(columns.ignored())  # Their names may show where the options went.
+            return numbered((record | unread for record in records), "row")
     except pyarrow.ArrowException as error:
         raise QuestionsError(f"it is not a readable Parquet file: {error}") from None
 

@@ -50,6 +50,13 @@ def test_parquet(tmp_path):
     assert load_questions(tmp_path / "q.parquet") == EXPECTED
 
 
+def test_parquet_with_options_under_an_unknown_name_is_refused_as_any_file_is(tmp_path):
+    record = {"question": "Which?", "alternatives": ["this", "that"], "answer": "B"}
+    parquet.write_table(pyarrow.Table.from_pylist([record]), tmp_path / "q.parquet")
+    with pytest.raises(QuestionsError, match=r"every answer is a letter.*'alternatives'"):
+        load_questions(tmp_path / "q.parquet")
+
+
 def test_commas_in_a_single_column_are_text(tmp_path):
     assert load(tmp_path, "q.csv", "question\nThis, or that?\n")[0].text == "This, or that?"
 
