@@ -23,6 +23,7 @@ class PatientResponder(Responder):
     """Repeats a failing call for `patience` seconds after the server's own retries are spent."""
 
     def __init__(self, server: Responder, patience: float) -> None:
+        self.options = server.options
         self._server = server
         self._patience = patience
         self._waiting = 0

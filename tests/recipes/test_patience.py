@@ -2,7 +2,8 @@ import pytest
 
 from clarify_env.chat import user
 from clarify_env.errors import ContextLengthError, LogprobsError, ResponderError, ResponderUnavailableError
-from clarify_env.responders import Request
+from clarify_env.responders import Request, open_responder
+from clarify_env.settings import ModelOptions
 from clarify_recipes.patience import PatientResponder
 from tests.support.scripted import ScriptedResponder
 
@@ -22,3 +23,8 @@ async def test_what_waiting_cannot_mend_is_raised_at_once(error):
     server.failures = [error("No.")]
     with pytest.raises(error):
         await PatientResponder(server, 1000).sample(REQUEST)
+
+
+def test_a_patient_server_is_kept_as_busy_as_a_plain_one():
+    server = open_responder("http://127.0.0.1:8000/v1", ModelOptions(concurrency=500))
+    assert PatientResponder(server, 1).requests_to_fill(16) == server.requests_to_fill(16)
