@@ -1,6 +1,7 @@
 """The one episode core. Gymnasium, the command line and the trainers are thin shells over it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from gymnasium.error import ResetNeeded
@@ -8,12 +9,12 @@ from gymnasium.error import ResetNeeded
 from clarify_env.actions import read_action
 from clarify_env.agent import Agent, ask
 from clarify_env.chat import Message, assistant, user
-from clarify_env.concurrency import KeyedLocks
+from clarify_env.concurrency import KeyedLocks, Once
 from clarify_env.feedback import FeedbackKind, Quote, early_quote, feedback_kind
 from clarify_env.info import Info, info_after
 from clarify_env.questions import Question
 from clarify_env.reward import RewardFunction, reward_of
-from clarify_env.scorer import Sample, Score, Scorer
+from clarify_env.scorer import Score, Scorer
 from clarify_env.seeds import derive_seed
 
 
@@ -67,19 +68,13 @@ class Group:
         self.question = question
         self.model_name = model_name
         self.reward_fn = reward_fn
-        self._baseline: Sample | None = None
+        self.baseline = Once(partial(scorer.baseline, question))
         self._scores: dict[str, Score] = {}
         self._locks = KeyedLocks()
 
     def episode(self, seed: int) -> "Episode":
         """Start an episode. It costs nothing until its first step."""
         return Episode(self, int(seed))
-
-    async def baseline(self) -> Sample:
-        """The question's baseline."""
-        async with self._locks[""]:
-            self._baseline = self._baseline or await self.scorer.baseline(self.question)
-        return self._baseline
 
     async def score(self, clarification: str, seed: int) -> tuple[Score, bool]:
         """A clarification's score, and whether it was known already."""
