@@ -30,8 +30,7 @@ def play(
     """Be the agent: write clarifications for a live responder, in the viewer. Episodes are saved."""
     if not interactive():
         raise SettingsError("play needs a terminal. To play from a program, use `run --agent file.py:Name`.")
-    import asyncio
-
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.envs.awaitable import AsyncClarifyEnv
     from clarify_env.questions import select_questions
     from clarify_env.runs.runner import run_config
@@ -56,4 +55,4 @@ def play(
         stderr.print(inert(f"Your episodes: clarify-env replay {quote(str(writer.path))}"), soft_wrap=True)
         return app.return_code or 0
 
-    raise typer.Exit(asyncio.run(host()))
+    raise typer.Exit(run_until_interrupted(host()))

@@ -38,6 +38,7 @@ def train(
     """Train an agent by a recipe. Options replace the recipe's values. Repeat the command to resume."""
     from msgspec.structs import asdict
 
+    from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.templates import load_templates
     from clarify_recipes import launcher
     from clarify_recipes.loading import load_recipe, parse_override
@@ -62,7 +63,7 @@ def train(
         _show_commands(trainer, as_json)
     else:
         reporter = Reporter(lambda message: stderr.print(inert(message), soft_wrap=True), progress)
-        _show_outcome(launcher.train(trainer, reporter), as_json)
+        _show_outcome(launcher.train(trainer, reporter, run_until_interrupted), as_json)
 
 
 def _show_commands(trainer: "Trainer", as_json: bool) -> None:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from clarify_recipes.recipe import Recipe
 from clarify_recipes.reporter import Reporter
 from clarify_recipes.trainer import Trainer
 
+AsyncRunner = Callable[[Coroutine[Any, Any, Any]], Any]
+
 
 class TrainingConfig(msgspec.Struct, frozen=True):
     """What a resumed run must match."""
@@ -40,19 +43,24 @@ def trainer_for(recipe: Recipe, out: str | Path | None = None) -> Trainer:
     return kind(recipe, Layout(out or recipe.default_folder()))
 
 
-def train(trainer: Trainer, reporter: Reporter) -> Outcome:
-    """Train, or resume from the folder's newest checkpoint."""
+def train(trainer: Trainer, reporter: Reporter, run_async: AsyncRunner = asyncio.run) -> Outcome:
+    """Train, or resume from the folder's newest checkpoint.
+
+    Args:
+        trainer: What to train.
+        reporter: Where to tell of the work.
+        run_async: Runs the preparation. It may end this process on an interrupt, as no trainer has started.
+    """
     trainer.check()
     from clarify_recipes import preparation  # It needs transformers, which the check has found.
 
     layout = trainer.layout
     recipe = replace(trainer.recipe, cache_dir=str(RolloutCache(trainer.recipe.cache_dir).path.parent))
-    names = [asyncio.run(preparation.check_responder(recipe, one, reporter)) for one in recipe.responders]
-    rows, chat = preparation.choose_rows(recipe), preparation.load_policy_chat(recipe)
+    names, rows, chat = run_async(preparation.check(recipe, reporter))
     config = TrainingConfig(recipe.essence(), names, questions_fingerprint(rows))
     with OutputFolder(layout.root, config):
         reporter.say(f"Training folder: {layout.root}")
-        plan, cost = asyncio.run(preparation.prepare(recipe, rows, names, chat, reporter))
+        plan, cost = run_async(preparation.prepare(recipe, rows, names, chat, reporter))
         if (finished := _earlier_outcome(layout)) and finished.steps >= plan.steps:
             reporter.say(f"All {finished.steps} steps are done. Raise training.epochs to train on.")
             return finished

@@ -32,6 +32,12 @@ class Cost(NamedTuple):
         )
 
 
+async def check(recipe: Recipe, reporter: Reporter) -> tuple[list[str], list[Row], PolicyChat]:
+    """Refuse what cannot be trained, or give the responders' names, the rows and the policy's format."""
+    names = [await check_responder(recipe, target, reporter) for target in recipe.responders]
+    return names, choose_rows(recipe), load_policy_chat(recipe)
+
+
 def choose_rows(recipe: Recipe) -> list[Row]:
     """The recipe's questions, dealt to its responders in turn."""
     questions = [

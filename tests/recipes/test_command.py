@@ -1,5 +1,6 @@
 import json
 import shlex
+import signal
 import subprocess
 import sys
 
@@ -62,3 +63,28 @@ def test_a_dry_run_shows_no_key(name, form, monkeypatch):
     shown = dry_run(name, "--set", "training.logger=wandb", "--set", serve, *form)
     assert "$CLARIFY_API_KEY" in shown
     assert "SECRET" not in shown
+
+
+def test_ctrl_c_abandons_a_preparation_that_cannot_be_cancelled(tmp_path):
+    pytest.importorskip("transformers")
+    program = """
+import asyncio, signal, time
+from clarify_env.cli import app
+from clarify_recipes import local, preparation
+
+def load():
+    print("loading", flush=True)
+    time.sleep(600)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+local.LocalTrainer.modules = ()
+preparation.check_responder = lambda *_: asyncio.to_thread(load)
+app(["train", "local"])
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"loading\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(15) == 130
+        finally:
+            process.kill()

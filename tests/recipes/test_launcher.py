@@ -1,7 +1,9 @@
 """The launcher, around a trainer that is one line of Python."""
 
+import signal
 import sys
 
+import psutil
 import pytest
 
 from clarify_env.errors import MissingExtraError, QuestionsError, ResponderError, StorageError
@@ -95,6 +97,23 @@ def test_a_trainer_that_does_nothing_and_exits_well_is_a_failure(idle, reporter)
     trainer.program = "pass"
     with pytest.raises(TrainingError, match="ended after 0 of 2 steps"):
         train(trainer, reporter)
+
+
+def test_ctrl_c_leaves_no_trainer_behind(idle, reporter, tmp_path):
+    trainer = idle()
+    trainer.program = f"""
+import os, pathlib, signal, time
+pathlib.Path({str(tmp_path / "pid")!r}).write_text(str(os.getpid()))
+os.kill(os.getppid(), signal.SIGINT)
+time.sleep(60)
+"""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            train(trainer, reporter)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
 def test_a_resume_keeps_what_its_steps_meant(idle, reporter):
