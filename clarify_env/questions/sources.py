@@ -71,6 +71,8 @@ def _parts(source: QuestionSource, name: str) -> list[_Part]:
             return [_Part(f"{name} {task}".strip(), benchmark.rows(task), task) for task in benchmark.tasks]
     if isinstance(source, str | os.PathLike):
         return _path_parts(name)
+    if hasattr(source, "columns"):  # Iterating a data frame gives its columns' names, and not its rows.
+        raise QuestionsError('a data frame is not a list of rows. Pass frame.to_dict("records").')
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise QuestionsError(f"expected a path, a benchmark's name or a list, not {source!r:.80}.")
     return [_Part(name, numbered(source, "item"))]

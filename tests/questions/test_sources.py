@@ -106,3 +106,10 @@ def test_published_bbh_folder(shared_data):
     assert len({question.id for question in questions}) == 540
     unparsed = {question.answer for question in questions if "\n(A) " in question.text}
     assert unparsed == {"Monsters, Inc", "dearth, wind, & fire", "(A)"}
+
+
+def test_a_data_frame_is_refused_rather_than_read_as_its_column_names():
+    frame = pytest.importorskip("pandas").DataFrame({"question": ["Why?"], "answer": [4]})
+    with pytest.raises(QuestionsError, match=r'to_dict\("records"\)'):
+        load_questions(frame)
+    assert [(one.text, one.answer) for one in load_questions(frame.to_dict("records"))] == [("Why?", "4")]
