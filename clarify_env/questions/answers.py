@@ -36,8 +36,9 @@ def read_answer(answer: str, options: Mapping[str, str], ways: frozenset[Way] = 
     texts = list(options.values())
     label = match[1].upper() if (match := _LABEL.fullmatch(loose)) else ""
     readings: Readings = {"label": by_label[label]} if label in by_label else {}
-    if answer in texts:
-        readings["text"] = letters[texts.index(answer)]
+    exact = answer if answer in texts else answer.removesuffix(".0")  # as a data frame saves a whole number
+    if exact in texts:
+        readings["text"] = letters[texts.index(exact)]
     elif not readings:
         texts = list(map(_loosely, texts))
         if loose in texts:

@@ -20,7 +20,7 @@ _OPTIONS = ("options", "choices", "answeroptions", "answerchoices")
 _ANSWER = (
     *("answerletter", "answeridx", "answerkey", "correctanswer", "correctoption", "correctchoice", "answer"),
     *("finalanswer", "expectedanswer", "goldanswer", "groundtruth", "target", "gold", "correct"),
-    *("answerindex", "answernumber", "answertext", "cop", "answers", "label"),
+    *("answerindex", "answernumber", "answertext", "cop", "answers"),
 )
 _ID = ("id", "questionid", "uuid", "qid")
 _CONTEXT = ("context", "passage", "instruction")
@@ -81,7 +81,8 @@ def find_columns(names: tuple[str, ...]) -> Columns:
 
     options = next(iter(present(_OPTIONS)), None)
     option_columns = {} if options else _unbroken_run(_labelled(names))
-    answers = present(_ANSWER) or (() if options or option_columns else present(["a"]))
+    # Beside an answer's column, `label` is more likely a topic, which must not fill in for a blank answer.
+    answers = present(_ANSWER) or present(["label"]) or (() if options or option_columns else present(["a"]))
     # Beside `ending0`, as in the Hub's MedQA, `label` holds the option's own number and never its text.
     named = _NAMED_WAYS | ({"label": _NAMED_WAYS["answerletter"]} if "0" in option_columns else {})
     return Columns(

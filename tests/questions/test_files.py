@@ -57,6 +57,16 @@ def test_parquet_with_options_under_an_unknown_name_is_refused_as_any_file_is(tm
         load_questions(tmp_path / "q.parquet")
 
 
+def test_a_whole_number_saved_as_a_float_is_still_its_options_text(tmp_path):
+    loaded = load(tmp_path, "q.csv", "question,A,B,C,answer\nq,3,5,7,3.0\nr,10,250,30,250.0\n")
+    assert [question.answer for question in loaded] == ["A", "B"]
+
+
+def test_a_topic_label_does_not_fill_in_for_a_blank_answer(tmp_path):
+    loaded = load(tmp_path, "q.csv", "question,answer,label\nq,,maths\nr,4,maths\n")
+    assert [question.answer for question in loaded] == [None, "4"]
+
+
 def test_commas_in_a_single_column_are_text(tmp_path):
     assert load(tmp_path, "q.csv", "question\nThis, or that?\n")[0].text == "This, or that?"
 
