@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from clarify_env.cli import main
+from tests.support.server import MockServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -28,6 +29,12 @@ def cli(monkeypatch, capsys, tmp_path):
         return stop.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def server():
+    with MockServer(lengths=(20, 30)) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

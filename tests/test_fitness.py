@@ -1,9 +1,7 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from clarify_env.cli import app
 from clarify_env.fitness import assess
 from clarify_env.responders import open_responder
 from clarify_env.settings import split_settings
@@ -43,14 +41,14 @@ async def test_findings(habits, settings, logprobs, problems):
 
 
 @pytest.mark.parametrize(("tamper", "status"), [(None, 0), (drop_logprobs, 1)])
-def test_the_command_exits_with_the_verdict(tamper, status):
+def test_the_command_exits_with_the_verdict(cli, tamper, status):
     with MockServer(tamper=tamper) as server:
-        result = CliRunner().invoke(app, ["check", "--responder", server.url, "--json"])
-    assert (result.exit_code, json.loads(result.stdout)["fit"]) == (status, status == 0)
+        code, printed, _ = cli("check", "--responder", server.url, "--json")
+    assert (code, json.loads(printed)["fit"]) == (status, status == 0)
 
 
-def test_the_command_prints_a_servers_text_inertly():
+def test_the_command_prints_a_servers_text_inertly(cli):
     with MockServer(models=("[bold]\x1b[2Jname",), tempered=True) as server:
-        printed = CliRunner().invoke(app, ["check", "--responder", server.url]).stdout
+        _, printed, _ = cli("check", "--responder", server.url)
     assert "\x1b" not in printed
     assert all(words in printed for words in ("[bold]", "after temperature", "Fit for this reward."))

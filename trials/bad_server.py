@@ -33,17 +33,8 @@ def play(folder: Path, episodes: int, timeout: float, *flags: str, **habits: Any
     questions = [f"What is term {i}?" for i in range(episodes - 1)] + ["word " * 5000]
     (folder / "questions.json").write_text(json.dumps(questions))
     with MockServer(lengths=(20, 40), **habits) as server:
-        command = [
-            sys.executable,
-            "-m",
-            "clarify_env",
-            "run",
-            "--questions",
-            "questions.json",
-            "--out",
-            "run",
-        ]
-        command += ["--responder", server.url, "--agent", server.url, "--cache-dir", "cache"]
+        command = [sys.executable, "-m", "clarify_env", "run", "--questions", "questions.json"]
+        command += ["--responder", server.url, "--agent", server.url, "--cache-dir", "cache", "--out", "run"]
         subprocess.run(
             [*command, "--timeout", str(timeout), *flags], cwd=folder, check=True, stdout=subprocess.DEVNULL
         )

@@ -1,10 +1,6 @@
-import signal
-import subprocess
-import sys
-
 import pytest
 
-from tests.support.server import MockServer
+from tests.support.interrupting import status_after_ctrl_c
 from trials.kills import COMMANDS, trial
 
 
@@ -14,30 +10,9 @@ def test_a_mistreated_command_ends_as_an_unbroken_one(tmp_path, command):
     assert figures["repeated"] < figures["requests"] / 2
 
 
-def test_ctrl_c_abandons_an_agent_that_blocks(tmp_path):
+def test_ctrl_c_abandons_an_agent_that_blocks(tmp_path, server):
     (tmp_path / "stuck.py").write_text(
         "import time\ndef agent(chat, info):\n    print('blocking', flush=True)\n    time.sleep(600)"
     )
-    with MockServer() as server:
-        command = [
-            sys.executable,
-            "-m",
-            "clarify_env",
-            "run",
-            "--responder",
-            server.url,
-            "--agent",
-            "stuck:agent",
-        ]
-        with subprocess.Popen(
-            command,
-            cwd=tmp_path,
-            stdout=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as process:
-            process.stdout.readline()
-            process.send_signal(signal.SIGINT)
-            try:
-                assert process.wait(60) == 130
-            finally:
-                process.kill()
+    command = ("-m", "clarify_env", "run", "--responder", server.url, "--agent", "stuck:agent")
+    assert status_after_ctrl_c(*command, cwd=tmp_path) == 130

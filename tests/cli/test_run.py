@@ -6,30 +6,14 @@ from pathlib import Path
 import pytest
 
 from clarify_env.runs.reader import Run
-from tests.support.server import MockServer
 
 EXAMPLE_AGENT = f"{Path(__file__).parents[2]}/examples/custom_agent.py:spell_out"
 
 
-@pytest.fixture
-def server():
-    with MockServer(lengths=(20, 30)) as running:
-        yield running
-
-
 @pytest.mark.parametrize("agent", ["placebo", "concise", EXAMPLE_AGENT, None])
 def test_a_repeated_run_finds_its_folder_and_samples_nothing(cli, server, agent):
-    command = (
-        "run",
-        "--responder",
-        server.url,
-        "--agent",
-        agent or server.url,
-        "--rollouts",
-        3,
-        "--limit",
-        2,
-    )
+    command = ("run", "--responder", server.url, "--agent", agent or server.url)
+    command += ("--rollouts", 3, "--limit", 2)
     code, out, _ = cli(*command, "--json")
     result = json.loads(out)
     assert (code, result["episodes"], Run(result["out"]).config.settings.rollouts) == (0, 2, 3)
@@ -51,24 +35,9 @@ def test_rescore_needs_no_model_and_keeps_what_is_not_changed(cli, server):
 
 @pytest.mark.parametrize("name", ["mmlu_pro.jsonl", "supergpqa.jsonl", "medqa_us_4options.jsonl", "bbh"])
 def test_run_takes_the_published_layouts(cli, server, shared_data, name):
-    source = shared_data / "questions" / name
-    cli(
-        "run",
-        "--responder",
-        server.url,
-        "--agent",
-        "placebo",
-        "--questions",
-        source,
-        "--limit",
-        2,
-        "--out",
-        "run",
-    )
-    assert [bool(episode.baseline and episode.question.answer) for episode in Run("run").episodes] == [
-        True,
-        True,
-    ]
+    chosen = ("--questions", shared_data / "questions" / name, "--limit", 2)
+    cli("run", "--responder", server.url, "--agent", "placebo", *chosen, "--out", "run")
+    assert [bool(one.baseline and one.question.answer) for one in Run("run").episodes] == [True, True]
 
 
 def test_the_key_reaches_the_server_alone(cli, server, monkeypatch, tmp_path):

@@ -1,6 +1,5 @@
 import json
 import shlex
-import signal
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ from typer.testing import CliRunner
 
 from clarify_env.cli import app
 from clarify_recipes.loading import builtin_names
+from tests.support.interrupting import status_after_ctrl_c
 
 
 def dry_run(*arguments):
@@ -68,23 +68,16 @@ def test_a_dry_run_shows_no_key(name, form, monkeypatch):
 def test_ctrl_c_abandons_a_preparation_that_cannot_be_cancelled(tmp_path):
     pytest.importorskip("transformers")
     program = """
-import asyncio, signal, time
+import asyncio, time
 from clarify_env.cli import app
 from clarify_recipes import local, preparation
 
 def load():
-    print("loading", flush=True)
+    print("blocking", flush=True)
     time.sleep(600)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 local.LocalTrainer.modules = ()
 preparation.check_responder = lambda *_: asyncio.to_thread(load)
 app(["train", "local"])
 """
-    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == b"loading\n"
-            process.send_signal(signal.SIGINT)
-            assert process.wait(15) == 130
-        finally:
-            process.kill()
+    assert status_after_ctrl_c("-c", program, cwd=tmp_path) == 130
