@@ -1,8 +1,8 @@
 """Whether the `local` recipe learns against a real responder, sized for little over an hour on one core.
 
 `python -m benchmarks.learning FOLDER` trains, plays four agents on held-out questions, prints the tables of
-`docs/training-results.md` and draws its figure. Repeating it resumes. It needs the `local` extra,
-SciPy and Matplotlib.
+`docs/training-results.md` and draws its figure. Repeating it resumes. It needs the `local` and `plots`
+extras.
 """
 
 import sys
@@ -18,6 +18,7 @@ from scipy import stats
 from benchmarks.harness import QUESTIONS, run_module
 from clarify_env import load_questions, select_questions
 from clarify_env.questions import Split
+from clarify_env.reports.intervals import proportion
 from clarify_env.runs.reader import Run
 from clarify_env.runs.records import EpisodeRecord
 from clarify_env.settings import DEFAULT_MODEL
@@ -58,10 +59,9 @@ def response_tokens(episode: EpisodeRecord, baseline: float) -> float:
     return sample.mean_tokens if (sample := episode.turns[0].sample) else baseline
 
 
-def rate(successes: Sequence[bool]) -> tuple[float, float, float]:
-    """A share, and its 95% Wilson interval."""
-    test = stats.binomtest(sum(successes), len(successes))
-    return (test.statistic, *test.proportion_ci(method="wilson"))
+def rate(successes: Sequence[bool]) -> tuple[float, ...]:
+    """A share, and the bounds of its interval."""
+    return msgspec.structs.astuple(proportion(sum(successes), len(successes)))
 
 
 def mean(values: ArrayLike, form: str) -> str:
