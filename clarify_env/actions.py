@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -57,8 +58,17 @@ def chooses_option(text: str, options: Sequence[str]) -> bool:
     >>> chooses_option("Answer in SI units.", ["1 m", "1 ft"]), chooses_option("Pick 1 m.", ["1 m", "1 ft"])
     (False, True)
     """
-    letters = ascii_uppercase[: len(options) or 10]  # A question may spell its options out in its text.
-    wordings = [re.escape(_plain(option).rstrip(".")) for option in options]
+    # A line's end may close a clause, or only wrap one.
+    forms = dict.fromkeys((_plain(text), _plain(text.replace("\n", " ; "))))
+    # Compiling takes milliseconds. Without the options that the text lacks, questions share a pattern.
+    held, wordings = _plain(text).casefold(), (_plain(option).rstrip(".") for option in options)
+    pattern = _choice_pattern(tuple(re.escape(own) if own.casefold() in held else "" for own in wordings))
+    return any(map(pattern.search, forms))
+
+
+@lru_cache(maxsize=256)
+def _choice_pattern(wordings: tuple[str, ...]) -> re.Pattern[str]:
+    letters = ascii_uppercase[: len(wordings) or 10]  # A question may spell its options out in its text.
     capital, any_case = f"(?-i:[{letters}])", f"[{letters}]"
     named = rf"(?:\({any_case}\)|\b(?:option|choice|letter) \(?{capital}\b\)?)"
     spelled = "".join(f"|{own}" for own in wordings if own)
@@ -72,11 +82,10 @@ def chooses_option(text: str, options: Sequence[str]) -> bool:
         *(
             rf"\A(?:{_NOUN} )?\(?{letter}[.):] {own}\.?\Z"
             for letter, own in zip(letters, wordings, strict=False)
+            if own
         ),
     ]
-    pattern = re.compile("|".join(patterns), re.IGNORECASE)
-    # A line's end may close a clause, or only wrap one.
-    return any(pattern.search(_plain(form)) for form in (text, text.replace("\n", " ; ")))
+    return re.compile("|".join(patterns), re.IGNORECASE)
 
 
 def _plain(text: str) -> str:

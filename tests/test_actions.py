@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clarify_env.actions import read_action
+from clarify_env.actions import chooses_option, read_action
 
 OPTIONS = ("Page fault", "Power factor", "12", "A mitral valve")
 
@@ -103,3 +103,12 @@ def test_talking_about_the_answer_is_fine(text):
 def test_any_text_gives_a_bounded_encodable_clarification(text, options):
     clarification, _ = read_action(text, options, max_chars=20)
     assert len(clarification.encode().decode()) <= 20
+
+
+@given(
+    st.lists(
+        st.text("aB 1.+(é", min_size=1, max_size=6).filter(lambda t: t.strip(" .")), min_size=2, max_size=5
+    )
+)
+def test_any_option_is_recognised_by_its_text(options):
+    assert all(chooses_option(f"The answer is {option.upper()}", options) for option in options)
