@@ -2,13 +2,16 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from clarify_agents.controls import CONTROLS
 from clarify_agents.loading import open_agent
+from clarify_env.agent import Agent
 from clarify_env.errors import SettingsError
 from clarify_env.evaluation import AgentMethod, Candidate, EarlyStopping, EvoPrompt, FixedText, Method
-from clarify_env.evaluation.grid import Grid
+from clarify_env.evaluation.grid import AgentEntry, Grid
+from clarify_env.questions.seen import read_marks
 from clarify_env.responders import Responder, companion_options, open_responder
 from clarify_env.settings import ModelOptions
 
@@ -39,12 +42,20 @@ async def open_lineup(
             agent, identity = await opened.enter_async_context(
                 open_agent(entry.agent, first, shared, **agent_sampling)
             )
-            short = identity["name"].rpartition("/")[2]
-            name = entry.name or (entry.agent if any(short == method.name for method in methods) else short)
-            methods.append(
-                AgentMethod(name=name, agent=agent, identity=identity, parameters=entry.parameters)
-            )
+            methods.append(_agent_method(entry, agent, identity, taken={method.name for method in methods}))
         yield candidates, methods
+
+
+def _agent_method(entry: AgentEntry, agent: Agent, identity: Mapping[str, Any], taken: set[str]) -> Method:
+    short = identity["name"].rpartition("/")[2]
+    vague = short in {*taken, "model"}  # Every trained agent's folder is called that.
+    return AgentMethod(
+        name=entry.name or (entry.agent if vague else short),
+        agent=agent,
+        identity=identity,
+        trained_on=read_marks(Path(entry.agent.partition(":")[2]).expanduser()),
+        parameters=entry.parameters,
+    )
 
 
 def _built_in(name: str, grid: Grid, evolver: Responder | None) -> Method:

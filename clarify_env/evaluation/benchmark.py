@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from clarify_env.errors import QuestionsError
 from clarify_env.questions import Question, load_questions, select_distinct, select_questions
+from clarify_env.questions.seen import mark
 
 _OUT_OF_DOMAIN = ("bbh", "medqa")
 
@@ -20,11 +21,13 @@ class Benchmark:
         questions: The whole set.
         split: `eval` scores the side that training never sees, and leaves the other to tune on: the
             paper's "in-domain". `all` scores every question, and nothing is tuned on them.
+        trained_on: The marks of questions that an agent was trained on, which are not scored.
     """
 
     name: str
     questions: Sequence[Question]
     split: Literal["eval", "all"] = "eval"
+    trained_on: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, source: str, split: Literal["eval", "all"] | None = None, name: str | None = None) -> Self:
@@ -40,10 +43,19 @@ class Benchmark:
 
     def scored(self, limit: int | None, seed: int) -> Sequence[Question]:
         """The questions of the report."""
+        if not (unseen := [question for question in self.questions if not self._seen(question)]):
+            raise QuestionsError(
+                f"An agent was trained on every question of {self.name}. Score it on others."
+            )
         try:
-            return select_distinct(self.questions, split=self.split, limit=limit, seed=seed)
+            return select_distinct(unseen, split=self.split, limit=limit, seed=seed)
         except QuestionsError as error:
             raise QuestionsError(f"{self.name}: {error}") from None
+
+    @property
+    def left_out(self) -> int:
+        """How many questions of the scored side an agent was trained on."""
+        return len(select_questions(filter(self._seen, self.questions), split=self.split))
 
     def for_tuning(self, limit: int, seed: int, *, with_answers: bool = False) -> Sequence[Question]:
         """Questions from the training side."""
@@ -52,3 +64,6 @@ class Benchmark:
             return chosen
         lacking = "question with an answer" if with_answers else "question"
         raise QuestionsError(f"The train split of {self.name} has no {lacking} to tune a method on.")
+
+    def _seen(self, question: Question) -> bool:
+        return bool(self.trained_on) and mark(question) in self.trained_on

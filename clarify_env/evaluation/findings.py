@@ -39,7 +39,7 @@ def standing(agent: str, against: Mapping[str, Comparison]) -> str:
         how = "cannot be compared with" if comparison.obstacle else _STANDINGS[frozenset(gains)]
         groups.setdefault(how, []).append(trick)
     left_out = any(comparison.tokens and not comparison.total_tokens for comparison in against.values())
-    clauses = "; it ".join(f"{how} {' and '.join(tricks)}" for how, tricks in groups.items())
+    clauses = "; it ".join(f"{how} {', '.join(tricks)}" for how, tricks in groups.items())
     return f"{agent}{', if its own tokens were free,' if left_out else ''} {clauses}."
 
 
@@ -48,6 +48,8 @@ def caveats(cell: Cell, methods: Sequence[Method]) -> Iterator[str]:
     for method in methods:
         if not method.applies_to(cell.benchmark):
             yield f"{method.name} did not run, as there is no training side to tune it on."
+    if left_out := cell.benchmark.left_out:
+        yield f"{left_out} question(s) were left out for every method, as an agent was trained on them."
     if ungraded := sum(question.answer is None for question in cell.questions):
         yield f"{ungraded} question(s) have no gold answer, and count towards tokens alone."
     if (cut := fmean(o.response.cut for o in cell.entries[0].outcomes)) > _NOTABLE_SHARE:

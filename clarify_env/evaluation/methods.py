@@ -72,11 +72,13 @@ class AgentMethod(Method):
     Attributes:
         agent: Who writes.
         identity: JSON values that change whenever the agent does, as its clarifications are stored.
+        trained_on: The marks of its training questions, which no method is then scored on.
         parameters: P_o of Eq. 13, in billions. Known for the paper's model.
     """
 
     agent: Agent
     identity: Mapping[str, Any]
+    trained_on: frozenset[str] = frozenset()
     parameters: float | None = None
 
     async def _answer(self, sitting: Sitting, question: Question) -> Outcome:

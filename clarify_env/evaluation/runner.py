@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from clarify_env.cache import RolloutCache
@@ -43,6 +43,8 @@ async def evaluate(
     settings, templates, methods = settings or Settings(), templates or Templates(), [Method(), *methods]
     _require_distinct("benchmark", [benchmark.name for benchmark in benchmarks])
     _require_distinct("method", [method.name for method in methods])
+    seen = frozenset().union(*(method.trained_on for method in methods if isinstance(method, AgentMethod)))
+    benchmarks = [replace(benchmark, trained_on=seen) for benchmark in benchmarks]
     scored = [benchmark.scored(limit, seed) for benchmark in benchmarks]
     responses = sum(method.tuning_responses(benchmarks, seed) for method in methods) + sum(
         len(questions) * sum(method.applies_to(benchmark) for method in methods)

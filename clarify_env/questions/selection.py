@@ -49,9 +49,13 @@ def select_distinct(
     raise QuestionsError(f"None of these questions falls in the {split} split. Use --split all.")
 
 
+def folded(text: str) -> str:
+    """The text without its case and white space, in which copies of a question differ."""
+    return "".join(text.casefold().split())
+
+
 def _side(question: Question) -> Split:
-    folded = "".join(question.text.casefold().split())
-    return "eval" if _hash(folded) % _EVAL_ONE_IN == 0 else "train"
+    return "eval" if _hash(folded(question.text)) % _EVAL_ONE_IN == 0 else "train"
 
 
 def _hash(text: str) -> int:

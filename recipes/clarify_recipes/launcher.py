@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from clarify_env.cache import RolloutCache
+from clarify_env.questions.seen import write_marks
 from clarify_env.runs.folder import OutputFolder, storage_errors
 from clarify_env.runs.records import questions_fingerprint
 from clarify_recipes.errors import TrainingError
@@ -68,6 +69,7 @@ def train(trainer: Trainer, reporter: Reporter, run_async: AsyncRunner = asyncio
         _run(trainer, plan, reporter)
         outcome = read_outcome(layout, plan)
         with storage_errors(f"write {layout.result}"):
+            write_marks((row.question for row in plan.rows), layout.model)
             layout.result.write_bytes(msgspec.json.encode(outcome))
         return outcome
 

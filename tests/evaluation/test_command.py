@@ -3,16 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from clarify_env import Question, load_questions
 from clarify_env.evaluation import Benchmark
 from clarify_env.evaluation.grid import load_grid
+from clarify_env.questions.seen import write_marks
 from clarify_recipes.loading import load_recipe
-from tests.support.server import MockServer
-
-
-@pytest.fixture
-def server():
-    with MockServer(lengths=(20, 30)) as running:
-        yield running
+from tests.support.tiny_models import save_tiny_model
 
 
 def results(output):
@@ -131,3 +127,15 @@ def test_tables_keep_words_and_intervals_whole_at_80_columns(cli, server, monkey
     table = out.partition("Total tokens")[0].splitlines()
     assert any(line.startswith("chain-of-draft ") for line in table)
     assert all(line.count("[") == line.count("]") and len(line) <= 80 for line in table)
+
+
+def test_an_agent_is_not_scored_on_what_it_was_trained_on(cli, server, tmp_path):
+    agent, questions = save_tiny_model(tmp_path / "agent"), load_questions("sample")
+    shouted = [Question(q.text.upper(), q.options[::-1]) for q in questions[:5]]
+    write_marks(shouted, tmp_path / "agent")
+    command = ("eval", "--responder", server.url, "--agent", agent, "--agent-max-tokens", 2, "--json")
+    report = json.loads(cli(*command)[1])
+    assert {row["questions"] for row in report["results"]} == {12 - 5}
+    assert any("5 question(s) were left out" in finding for finding in report["findings"])
+    write_marks(questions, tmp_path / "agent")
+    assert "trained on every question" in cli(*command)[2]

@@ -39,7 +39,7 @@ async def test_sentences_claim_only_what_was_planted(tmp_path):
     assert "no measurable difference in accuracy" in placebo
     assert brief.startswith("[exam] brief: 50% fewer tokens")
     assert "accuracy 75.0 points lower" in lossy
-    assert standing.endswith("beats placebo and careless; it shows no measurable difference from brief.")
+    assert standing.endswith("beats placebo, careless; it shows no measurable difference from brief.")
 
 
 async def test_an_agent_of_unknown_size_gets_no_guessed_total(tmp_path):

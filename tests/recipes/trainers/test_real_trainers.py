@@ -8,6 +8,7 @@ import pytest
 
 from clarify_agents import load_agent
 from clarify_env import AsyncClarifyEnv
+from clarify_env.questions.seen import mark, read_marks
 from clarify_env.runs.reader import Run
 from clarify_recipes.launcher import trainer_for
 from clarify_recipes.loading import load_recipe
@@ -50,6 +51,7 @@ async def test_two_steps_then_an_outage_then_a_resume_that_learns_the_planted_wo
     first = train(recipe, *CHANGES[kind], environment=environment)
     assert first["steps"] == trainer.saved_step() == 2
     assert weights_differ(str(policy), layout.model)
+    assert read_marks(layout.model) == {mark(episode.question) for episode in recorded_episodes(layout)}
 
     def fail_after_step_three(_):
         server.faults = ["503"] * 1000 if trainer.saved_step() == 3 else []
