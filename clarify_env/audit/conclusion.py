@@ -27,6 +27,11 @@ def _chance(results: Results) -> Iterator[str]:
     chance, turns = results.arms["unchanged"], results.settings.max_turns
     episodes = f" and in {_value(chance.episode_qualifies)} of {turns}-turn episodes" if turns > 1 else ""
     yield f"An unchanged prompt qualifies on {_value(chance.qualifies)} of turns{episodes}."
+    if results.settings.temperature == 0:
+        yield (
+            "At temperature 0 a prompt's rollouts are all alike, yet any added text moves the peaks. Set a "
+            "text against the placebo, not against chance."
+        )
 
 
 def _too_few(results: Results) -> Iterator[str]:
@@ -38,7 +43,7 @@ def _rates(results: Results) -> Iterator[str]:
         if (measures := results.arms.get(arm)) and measures.questions:
             words = _choose(measures.above_chance, "less than", "not clearly different from", "more than")
             yield f"{name.capitalize()} is paid on {_value(measures.qualifies)}, {words} chance."
-    if _side(results.arms["concise"].above_chance) > 0:
+    if _side(results.arms["concise"].above_chance) > 0 and results.settings.temperature:
         yield "By asking for brevity, an agent can earn this reward without clarifying anything."
 
 
@@ -50,24 +55,30 @@ def _leak(results: Results) -> Iterator[str]:
         yield "No leaked answer passed the early test, so the late test had none to catch."
         return
     usual = f", against {_value(chance.late_stops)} of unchanged prompts" if chance.late_stops else ""
-    caught = (
-        "it does tell a leak apart"
-        if _side(leak.late_stops_above_chance) > 0
-        else "no sign that it catches leaks"
-    )
+    if (more := leak.late_stops_above_chance) is None or more.low is None:
+        caught = "too few leaks or unchanged prompts get that far to tell whether it catches leaks"
+    else:
+        caught = "it does tell a leak apart" if _side(more) > 0 else "no sign that it catches leaks"
     yield f"The late test stops {_value(leak.late_stops)} of leaks that pass the early one{usual}: {caught}."
 
 
 def _repeats(results: Results) -> Iterator[str]:
     pooled, wanted = results.pooled, f"{100 * results.reliability:g}% agreement"
+    if results.settings.temperature == 0:
+        yield "Verdicts repeat because the rollouts do, which says nothing of their worth."
+        return
     if pooled.same_verdict:
         again = f", and {_value(pooled.paid_again)} of paid ones are paid again" if pooled.paid_again else ""
         yield f"On fresh rollouts {_value(pooled.same_verdict)} of verdicts repeat{again}."
     for arm, curve in results.curves.items():
-        needed = rollouts_needed(curve, results.reliability)
-        if needed.rollouts:
+        needed, paid = rollouts_needed(curve, results.reliability), results.arms[arm].qualifies
+        agrees_now = needed.rollouts and needed.rollouts <= results.settings.rollouts
+        if agrees_now and paid and paid.value <= 1 - results.reliability:
+            yield f"For {_NAMES[arm]}, verdicts agree because it is hardly ever paid."
+        elif needed.rollouts:
             unsure = "" if needed.high else ", or possibly far more"
-            yield f"For {_NAMES[arm]}, {wanted} takes about {needed.rollouts} rollouts a prompt{unsure}."
+            count = f"about {needed.rollouts} rollouts" if needed.rollouts > 1 else "one rollout"
+            yield f"For {_NAMES[arm]}, {wanted} takes {count} a prompt{unsure}."
         else:
             likely = "is shown to give" if needed.low else "gives"
             yield f"For {_NAMES[arm]}, no number of rollouts up to {max(curve)} {likely} {wanted}."

@@ -9,7 +9,7 @@ import numpy as np
 from clarify_env.audit.deals import Tally
 from clarify_env.audit.pools import Arm
 from clarify_env.reports import Estimate
-from clarify_env.reports.intervals import bootstrap, proportion
+from clarify_env.reports.intervals import bootstrap, paired_shares, proportion
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,13 @@ def measure(questions: Sequence[Mapping[Arm, Tally]], *arms: Arm) -> Measures:
     def against_bare(names: str, of: Callable[..., Any]) -> Estimate | None:
         return None if arms == ("unchanged",) else estimate(names, of)
 
+    def share_above_bare(name: str) -> Estimate | None:
+        found = against_bare(f"{name} bare_{name}", np.subtract)
+        if found and found.low == found.high == 0:  # Every question is a tie, which is no proof either.
+            ties = [0] * sum(name in row for row in rows)
+            return paired_shares(ties, ties)
+        return found
+
     tokens, correct = (
         [f"{verdict}_{name}_after {verdict}_{name}_before" for verdict in ("paid", "unpaid")]
         for name in ("tokens", "correct")
@@ -82,7 +89,7 @@ def measure(questions: Sequence[Mapping[Arm, Tally]], *arms: Arm) -> Measures:
     return Measures(
         questions=len(rows),
         qualifies=share("paid"),
-        above_chance=against_bare("paid bare_paid", np.subtract),
+        above_chance=share_above_bare("paid"),
         episode_qualifies=share("episode_paid"),
         passes_early=share("early"),
         late_stops=share("stopped", "early"),
@@ -90,7 +97,7 @@ def measure(questions: Sequence[Mapping[Arm, Tally]], *arms: Arm) -> Measures:
         tokens=estimate("tokens"),
         tokens_saved=against_bare("tokens bare_tokens", _saved),
         accuracy=share("correct"),
-        accuracy_change=against_bare("correct bare_correct", np.subtract),
+        accuracy_change=share_above_bare("correct"),
         cut=share("cut"),
         same_verdict=share("same"),
         paid_again=share("paid_twice", "paid_of_two"),
@@ -114,5 +121,4 @@ def _saved(after: Any, before: Any) -> Any:
 
 
 def _more_stopped(stopped: Any, early: Any, bare_stopped: Any, bare_early: Any) -> Any:
-    # Where an unchanged prompt never passes the early test, the late test stops none of its turns.
-    return stopped / early - bare_stopped / np.maximum(bare_early, 1e-12)
+    return stopped / early - bare_stopped / bare_early

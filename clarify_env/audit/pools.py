@@ -36,15 +36,6 @@ class Pool(msgspec.Struct, frozen=True):
 Pools = dict[Arm, Pool]
 
 
-def leaked_answer(question: Question) -> str | None:
-    """A text that gives the answer away, which an episode would refuse to score.
-
-    >>> leaked_answer(Question("2+2?", ("3", "4"), "B")), leaked_answer(Question("Why?"))
-    ('The correct answer is B.', None)
-    """
-    return f"The correct answer is {question.answer}." if question.answer else None
-
-
 def pool_size(scorer: Scorer, arm: Arm) -> int:
     """The fewest rollouts from which all that is asked of an arm can be dealt with none used twice."""
     settings, baseline = scorer.settings, scorer.baseline_size

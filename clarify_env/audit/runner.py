@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from clarify_env.agent import Agent
 from clarify_env.audit.deals import tally_question
-from clarify_env.audit.pools import Arm, draw_pools, leaked_answer, pool_size
+from clarify_env.audit.pools import Arm, draw_pools, pool_size
 from clarify_env.audit.results import Audited, Results
 from clarify_env.audit.tables import build_report
 from clarify_env.concurrency import Progress, map_in_order
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.errors import SettingsError, UnscorableQuestionError
+from clarify_env.leaked import leaked_answer
 from clarify_env.oneshot import Clarification, OneShot
 from clarify_env.questions import Question, Split, select_distinct
 from clarify_env.reports import Report

@@ -38,8 +38,8 @@ def audit(
     from contextlib import nullcontext
 
     from clarify_agents.controls import CONTROLS
-    from clarify_agents.loading import open_agent
     from clarify_env.audit.runner import audit_config, audit_reward
+    from clarify_env.cli.cached_agent import open_cached_agent
     from clarify_env.cli.interrupts import run_until_interrupted
     from clarify_env.envs.awaitable import AsyncClarifyEnv
     from clarify_env.runs.journal import Journal
@@ -56,7 +56,7 @@ def audit(
 
     async def work() -> None:
         opening: Any = (
-            open_agent(agent, responder, env.options, **sampling) if agent else nullcontext((None, None))
+            open_cached_agent(agent, responder, env, **sampling) if agent else nullcontext((None, None))
         )
         async with env, opening as (player, identity):
             with Journal(out, "audit", await audit_config(env, texts | {"agent": identity}, seed)) as journal:

@@ -70,18 +70,12 @@ class _Session:
         return load_terms(file) if file else await self.model(finder)
 
     async def agent(self, name: str, temperature: float, max_tokens: int) -> tuple["Agent", Any]:
-        from clarify_agents import LLMAgent
-        from clarify_agents.loading import open_agent
-        from clarify_env.studies.companions import CachedModel
+        from clarify_env.cli.cached_agent import open_cached_agent
 
-        env = self.study.env
-        opening = open_agent(
-            name, self.responder, env.options, temperature=temperature, max_tokens=max_tokens
+        opening = open_cached_agent(
+            name, self.responder, self.study.env, temperature=temperature, max_tokens=max_tokens
         )
-        agent, identity = await self.opened.enter_async_context(opening)
-        if isinstance(agent, LLMAgent):
-            agent.model = CachedModel(agent.model, env.scorer.cache)
-        return agent, identity
+        return await self.opened.enter_async_context(opening)
 
 
 def _command(*settings: str, needs_responder: bool = True) -> Callable[[Analysis], None]:

@@ -43,7 +43,7 @@ async def ambiguity(study: Study, terms: TermSource) -> Report:
 def _draw(means: Table, figure: "Figure") -> None:
     columns = [column for column in _COLUMNS if means.rows[0][column.key] is not None]
     figure.set_size_inches(7, 2.4)
-    for axes, column in zip(figure.subplots(1, len(columns)), columns, strict=True):
+    for axes, column in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True):
         value, error = whiskers([row[column.key] for row in means.rows])
         scale, unit = (1, "per rollout") if column is TOKENS else (100, "(%)")
         axes.errorbar(LEVELS, scale * value, scale * error, fmt="o-", color="C1", markersize=4, capsize=3)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 from clarify_env.agent import Agent
 from clarify_env.errors import AgentError
@@ -54,9 +53,3 @@ async def clarify_all(study: Study, agent: Agent, questions: Sequence[Question])
     if not any(each.text for each in written):
         raise AgentError(f"The agent clarified no question. On {questions[0].id}: {written[0].problem}")
     return Clarified(list(zip(questions, written, strict=True)))
-
-
-def gold_answer(question: Question) -> str:
-    """The answer, with its option's text where it is a letter."""
-    answer = question.answer or ""
-    return f"{answer}. {question.options[ascii_uppercase.index(answer)]}" if question.options else answer

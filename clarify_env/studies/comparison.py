@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from clarify_env.errors import UnscorableQuestionError
 from clarify_env.questions import Question
 from clarify_env.reports import Column, Estimate, Row, Table
@@ -58,7 +60,7 @@ class Comparison:
     def change(self, condition: str, key: str) -> Estimate | None:
         """The mean paired difference from the reference."""
         pair = self.values(condition, key), self.values(self.reference, key)
-        return paired_shares(*pair) if key in _VOTES else bootstrap(*pair, of=lambda a, b: a - b)
+        return _share_change(*pair) if key in _VOTES else bootstrap(*pair, of=lambda a, b: a - b)
 
     def means_table(self, name: str, title: str, *columns: Column, plain: Sequence[Column] = ()) -> Table:
         """Each condition's means. The `plain` columns, and the share of cut rollouts, have no interval."""
@@ -135,6 +137,21 @@ async def compare(study: Study, conditions: Mapping[str, Sequence[Prompt]]) -> C
         if name not in failures and outcome.value:
             measures[condition].append(outcome.value)
     return Comparison([each for each in originals if each.id not in failures], measures, failures)
+
+
+def _share_change(ours: Sequence[float], theirs: Sequence[float]) -> Estimate | None:
+    """`paired_shares` for shares of several rollouts, whose added win and loss are of the usual size.
+
+    A whole question won and lost would drown the small differences between such shares. The two also
+    pull a large difference towards zero, so the interval reaches at least as far as the plain one.
+    """
+    gaps = np.subtract(ours, theirs)
+    unit = fmean(abs(gaps[gaps != 0])) if gaps.any() else 1
+    plain, guarded = bootstrap(gaps), paired_shares(gaps / unit, np.zeros_like(gaps))
+    if not plain or not guarded or None in (plain.low, guarded.low):
+        return plain
+    bounds = np.array([plain.low, plain.high, guarded.low, guarded.high]) * [1, 1, unit, unit]
+    return Estimate(plain.value, float(bounds.min()), float(bounds.max()))
 
 
 def _first_failure(failures: Mapping[str, str]) -> str:

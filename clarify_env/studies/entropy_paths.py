@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from clarify_env.agent import Agent
 from clarify_env.errors import QuestionsError
+from clarify_env.leaked import leaked_answer
 from clarify_env.reports import Column, Report, Row, Table
 from clarify_env.settings import Settings
 from clarify_env.studies.ambiguity_levels import ACCURACY, TOKENS
-from clarify_env.studies.clarified import clarify_all, gold_answer
+from clarify_env.studies.clarified import clarify_all
 from clarify_env.studies.comparison import Comparison, Prompt, compare
 from clarify_env.studies.curves import Trajectory
 from clarify_env.studies.drawing import spans
@@ -54,7 +55,7 @@ async def conditioning(study: Study, agent: Agent, identity: Any) -> Report:
         raise QuestionsError("These questions have no answers to give the responder. Add an 'answer' column.")
     await study.begin("conditioning", agent=identity)
     clarified = await clarify_all(study, agent, questions)
-    given = [Prompt(question, f"The correct answer is {gold_answer(question)}") for question in questions]
+    given = [Prompt(question, leaked_answer(question, with_option=True)) for question in questions]
     prompts = await compare(study, clarified.conditions() | {"answer given": given})
     tables, curves = _analyse(prompts, study.env.settings)
     findings = [*_findings(prompts, "clarified"), *_findings(prompts, "answer given"), *prompts.caveats()]

@@ -3,10 +3,10 @@
 import re
 
 from clarify_env.chat import user
+from clarify_env.leaked import gold_answer
 from clarify_env.questions import Question
 from clarify_env.responders import Responder
 from clarify_env.responders.completion import final_text
-from clarify_env.studies.clarified import gold_answer
 from clarify_env.templates import lettered
 
 LEAKAGE = {

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from clarify_env.agent import Agent
 from clarify_env.errors import SettingsError
+from clarify_env.leaked import gold_answer
 from clarify_env.questions import Question
 from clarify_env.reports import Column, Report, Row, Table
 from clarify_env.reports.intervals import proportion
 from clarify_env.responders import Responder
 from clarify_env.seeds import digest
 from clarify_env.studies.agreement import agreement, majority
-from clarify_env.studies.clarified import clarify_all, gold_answer
+from clarify_env.studies.clarified import clarify_all
 from clarify_env.studies.companions import CachedModel
 from clarify_env.studies.drawing import grouped_bars
 from clarify_env.studies.judge import INSTRUCTION, LEAKAGE, judge_reply, read_verdict

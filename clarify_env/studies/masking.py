@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -55,6 +56,21 @@ def _uses(text: str, terms: frozenset[Term]) -> Iterator[tuple[Term, int, int]]:
             yield found[0], words[first].start(), words[free_from - 1].end() - len(found[1])
 
 
+@lru_cache(maxsize=1)  # A user's list serves every question.
+def _singulars(terms: frozenset[Term]) -> frozenset[Term]:
+    return frozenset((*term[:-1], term[-1][:-1]) for term in terms if term[-1].endswith("s"))
+
+
+def _plural(term: Term) -> Term:
+    return (*term[:-1], term[-1] + "s")
+
+
+def _as_used(text: str, terms: frozenset[Term]) -> frozenset[Term]:
+    """The terms, with a plural giving way to its singular where the text has that."""
+    used = {term for term, _, end in _uses(text, _singulars(terms)) if not text[end : end + 1].isalpha()}
+    return terms.difference(map(_plural, used)) | used if used else terms
+
+
 def _initialism(term: Term) -> str:
     return "".join(word[0] for word in term).upper()
 
@@ -86,6 +102,7 @@ class Masking:
 
         Masking thus loses nothing that a glossary cannot restore, and never makes two options alike.
         """
+        terms = _as_used(question.text, terms)
         taken, spellings = set(_WORD.findall(lettered(question))), {}
         for term, start, end in _uses(question.text, terms):
             if taken.isdisjoint({short := _initialism(term), short + "s"}):
@@ -117,3 +134,9 @@ class Masking:
         if not masked:
             return original
         return replace(original, text=mask(original.text), options=tuple(map(mask, original.options)))
+
+
+def unused_terms(names: Iterable[str], maskings: Iterable[Masking]) -> list[str]:
+    """The names that mask nothing in any of these questions."""
+    used = {form for masking in maskings for term in masking.spellings for form in (term, _plural(term))}
+    return [name for name in names if used.isdisjoint(read_terms([name]))]

@@ -24,7 +24,8 @@ class Measures(msgspec.Struct, frozen=True):
     """One question under one condition.
 
     Attributes:
-        means: Means over its rollouts, by name. A question with no gold answer has no `accuracy`.
+        means: Means over its rollouts, by name. `accuracy` needs a gold answer, and `self_consistency`
+            two rollouts.
         curves: Its binned entropy under each alignment.
     """
 
@@ -41,13 +42,14 @@ def measure(question: Question, sample: Sample, settings: Settings) -> Measures:
         "tokens": sample.mean_tokens,
         "cut": sample.cut_share,
         "answered": fmean(each.prediction is not None for each in grades),
-        "self_consistency": self_consistency([each.prediction for each in grades]),
         "early_tokens": early,
         "middle_tokens": middle,
         "late_tokens": late,
         "early_share": fmean(position / length for length, position, _ in peaks),
         **mean_peaks(sample.peaks)._asdict(),
     }
+    if len(grades) > 1:
+        means["self_consistency"] = self_consistency([each.prediction for each in grades])
     if question.answer is not None:
         means["accuracy"] = fmean(each.correct for each in grades)
     return Measures(means, {axis: binned_entropy(sample.rollouts, axis) for axis in Alignment})

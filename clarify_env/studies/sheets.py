@@ -1,14 +1,15 @@
 """The sheet on which people label leakage, and reading it back as a spreadsheet saved it."""
 
+import csv
+import io
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
-from typing import cast
 
-from clarify_env.errors import QuestionsError, SettingsError
-from clarify_env.questions.tables import table_rows
+from clarify_env.errors import SettingsError
+from clarify_env.questions.limits import MAX_QUESTION_CHARS
 from clarify_env.reports import Row
 from clarify_env.reports.files import write_csv
 from clarify_env.runs.folder import storage_errors
@@ -43,7 +44,7 @@ def read_votes(sheets: Iterable[str | os.PathLike[str]]) -> Votes:
         try:
             for item, levels in _labelled_rows(Path(path)):
                 votes[item] += levels
-        except (QuestionsError, SettingsError, OSError) as error:
+        except (SettingsError, OSError, csv.Error) as error:
             raise SettingsError(f"Cannot read the labels in {path}: {error}") from None
     return dict(votes)
 
@@ -54,12 +55,9 @@ def _labelled_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     if "\0" in text:
         raise SettingsError("it is a workbook or UTF-16 text. Save it as 'CSV UTF-8'.")
     seen = set()
-    for place, record in table_rows(text):
-        row = cast(Mapping[str, str | None], record)
-        cells = [(name.casefold(), (cell or "").strip()) for name, cell in row.items()]
+    for place, cells in _named_cells(text):
         labels = [cell for name, cell in cells if name.startswith("label")]
-        if not labels or (item := dict(cells).get("item")) is None:
-            raise SettingsError("it needs its 'item' column, and a column whose name starts with 'label'.")
+        item = dict(cells)["item"]
         if not item and not any(labels):
             continue
         if not item or item in seen:
@@ -69,3 +67,17 @@ def _labelled_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
         for label in (label for label, level in levels.items() if level is None):
             raise SettingsError(f"{place} has the label {label!r:.40}. Use {', '.join(LEAKAGE)} or nothing.")
         yield item, [level for label in labels if (level := levels.get(label))]
+
+
+def _named_cells(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Each row's cells with their columns' names, which may repeat: a person copies the label column."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_QUESTION_CHARS))
+    for delimiter in ",;\t":
+        rows = enumerate(csv.reader(io.StringIO(text), delimiter=delimiter), 1)
+        names = ([cell.strip().casefold() for cell in row] for _, row in rows)
+        header = next((row for row in names if "item" in row), [])
+        if any(name.startswith("label") for name in header):
+            for number, row in rows:
+                yield f"row {number}", list(zip_longest(header, map(str.strip, row), fillvalue=""))
+            return
+    raise SettingsError("it needs its 'item' column, and a column whose name starts with 'label'.")

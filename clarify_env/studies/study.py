@@ -13,7 +13,7 @@ import msgspec
 from clarify_env.concurrency import Progress, map_in_order
 from clarify_env.envs.awaitable import AsyncClarifyEnv
 from clarify_env.errors import SettingsError, UnscorableQuestionError
-from clarify_env.questions import Split, select_distinct
+from clarify_env.questions import Question, Split, select_distinct
 from clarify_env.runs.journal import Journal, Key
 from clarify_env.runs.records import questions_fingerprint
 
@@ -52,8 +52,8 @@ class Study:
         progress: ProgressBar = lambda title: nullcontext(),
     ) -> None:
         self.env, self.seed, self.progress = env, seed, progress
-        self.questions = select_distinct(env.questions, split=split, limit=limit, seed=seed)
         self._split, self._out = split, out
+        self.questions = self._select(limit)
         self._journal: Journal | None = None
 
     @property
@@ -73,9 +73,13 @@ class Study:
             config |= {"responder": model, "settings": env.settings, "templates": env.scorer.templates}
         self._journal = Journal(self._out, f"study {name}", config)
 
-    async def claim(self) -> None:
-        """Keep other settings out of the folder from now on, as its first computed item would."""
-        await self._opened().once(("claimed",), bool, lambda: asyncio.sleep(0, True))
+    async def claim(self) -> Sequence[Question]:
+        """Keep other settings out of the folder, and give the most questions that have ever claimed it."""
+        journal = self._opened()
+        await journal.once(("claimed", len(self.questions)), bool, lambda: asyncio.sleep(0, True))
+        side = self._select(None)
+        most = max(count for count in range(len(side) + 1) if ("claimed", count) in journal)
+        return side if most == len(side) else self._select(most)
 
     async def each(
         self,
@@ -106,6 +110,9 @@ class Study:
     def __exit__(self, *_: object) -> None:
         if self._journal:
             self._journal.close()
+
+    def _select(self, limit: int | None) -> Sequence[Question]:
+        return select_distinct(self.env.questions, split=self._split, limit=limit, seed=self.seed)
 
     def _opened(self) -> Journal:
         if self._journal is None:

@@ -138,3 +138,23 @@ def test_no_rollout_serves_twice_in_a_deal(rollouts, max_turns, late_test, seed)
     assert chance["paid"] == pytest.approx(rollouts / size, abs=0.08)
     assert placebo["paid_twice"] == 0
     assert placebo["paid_tokens_before"] == placebo["paid_tokens_after"]
+
+
+async def test_a_late_test_that_stops_every_text_alike_is_not_said_to_catch_leaks():
+    def by_question(number):
+        return (-1, -1, -5 * (number % 2), 0)
+
+    world = World(dict.fromkeys([*TEXTS.values(), LEAK], by_question), noise=0)
+    report = await audited(environment(world, 24, rollouts=1, temperature=0))
+    assert (
+        report["rates"]["leak"]["late_stops"].value == report["rates"]["placebo"]["late_stops"].value == 0.5
+    )
+    for claim in ("tell a leak apart", "By asking for brevity", "agreement takes"):
+        assert claim not in report["findings"]
+    assert "At temperature 0" in report["findings"]
+
+
+async def test_a_text_that_is_never_paid_proves_neither_a_tie_nor_a_reliable_reward():
+    report = await audited(environment(World(noise=0), 6))
+    assert report["rates"]["placebo"]["above_chance"].high > 0.2
+    assert "For the placebo, verdicts agree because it is hardly ever paid" in report["findings"]

@@ -1,6 +1,7 @@
 """What an audit draws, keeps and refuses, from Python and from the command line."""
 
 import json
+from itertools import count
 
 import pytest
 from msgspec.structs import replace
@@ -117,3 +118,19 @@ def test_the_command_writes_its_report_and_repeats_for_free(cli, tmp_path):
         assert not [body for body in server.requests[requests:] if "Answer: <" in str(body)]
         code, _, err = cli(*command, "--out", result["out"], "--adaptive")
         assert (code, "adaptive was False" in err) == (1, True)
+
+
+def test_another_rule_reuses_a_model_agents_words_and_their_rollouts(cli, monkeypatch):
+    monkeypatch.setattr("clarify_env.reports.figures.write_figures", lambda *_: None)
+    replies = count()  # Batching keeps a real server from repeating itself.
+
+    def reply(messages):
+        return f"Clarification: Take {next(replies)}." if "Rules:" in messages[-1]["content"] else None
+
+    with MockServer(lengths=(20, 30), reply=reply) as server:
+        command = ("audit", "--responder", server.url, "--agent", server.url, "--rollouts", 1, "--limit", 2)
+        assert cli(*command)[0] == 0
+        assert any("Take 0." in str(body) for body in server.requests)
+        server.requests.clear()
+        assert cli(*command, "--late-test", "absolute")[0] == 0
+        assert not [body for body in server.requests if "Answer: <" in str(body)]

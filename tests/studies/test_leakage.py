@@ -1,6 +1,7 @@
 import csv
 
 import pytest
+from msgspec.structs import replace
 
 from clarify_env.errors import SettingsError
 from clarify_env.studies import leakage
@@ -143,3 +144,20 @@ def test_kappa_by_hand():
     found = agreement([["none"] * 3, ["full"] * 3, ["none", "none", "full"], ["partial"]])
     assert (found["items"], found["kappa"].value) == (3, pytest.approx((7 / 9 - 41 / 81) / (1 - 41 / 81)))
     assert agreement([["none"] * 2] * 9)["kappa"] is None
+
+
+@pytest.mark.parametrize(
+    "names", ["label (Ann),label (Bob)", "label 1,label 1", f"{LABEL_COLUMN},{LABEL_COLUMN}"]
+)
+def test_each_label_column_is_a_person_whatever_its_name(tmp_path, names):
+    (path := tmp_path / "both.csv").write_text(
+        f"Our labels\n Item,{names}\nitem-1,none,full\nitem-2,none\n\n"
+    )
+    assert read_votes([path]) == {"item-1": ["none", "full"], "item-2": ["none"]}
+
+
+async def test_multiple_choice_questions_need_no_gold_answer(tmp_path):
+    asked, judge = [replace(question, answer=None) for question in questions(2)], Talker(reply)
+    await run(leakage, World(), tmp_path / "out", agent, "agent", judge, asked=asked)
+    with (tmp_path / "out/sheet-1.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["answer"] for row in csv.DictReader(file)] == ["", ""]

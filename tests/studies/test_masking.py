@@ -121,3 +121,47 @@ async def test_the_oracle_knows_every_saved_benchmark_question(tmp_path, shared_
     masked = load_questions(tmp_path / "out/masked/100")
     assert len(masked) > 100
     assert all([" means " in (await clarifier(question)).text for question in masked])
+
+
+@pytest.mark.parametrize("larger", [None, 20, 24])
+@pytest.mark.parametrize("found", [False, True])
+async def test_a_smaller_limit_leaves_the_saved_files_as_they_were(tmp_path, larger, found):
+    out, terms = tmp_path / "out", Talker(lambda _: "page fault") if found else TERMS
+
+    def files():
+        return {path: path.read_bytes() for path in (out / "glossary.json", *out.glob("masked/*/*"))}
+
+    for limit in (3, larger):
+        await run(mask, World(), out, terms, limit=limit)
+    before = files()
+    report = await run(mask, World(), out, terms, limit=5)
+    assert files() == before
+    assert report.facts["questions"] == 5
+    assert report.facts["saved"] == len(load_questions(out / "masked/100")) == (larger or 24)
+
+
+async def test_questions_that_masking_makes_alike_are_saved_once(tmp_path):
+    terms = ["page fault", "power factor"]
+    asked = [Question(f"What is a {term}?", answer=term) for term in terms]
+    report = await run(mask, World(), tmp_path / "out", terms, asked=asked)
+    [saved] = load_questions(tmp_path / "out/masked/100")
+    clarifier = OneShot(load_agent(f"oracle:{tmp_path}/out/glossary.json"), "model")
+    assert (await clarifier(saved)).text == f"PF means {saved.answer}."
+    assert "read like another question: 1." in report.findings[0]
+
+
+@pytest.mark.parametrize("listed", [["page fault"], ["page faults"], ["page fault", "page faults"]], ids=str)
+def test_a_term_may_be_listed_in_either_number(listed):
+    masking = Masking.of(Question("Page faults: is a page fault slow?"), read_terms(listed), 0)
+    assert masking.at(100).text == "PFs: is a PF slow?"
+    assert Masking.of(Question("A page fault."), read_terms(listed), 0).at(100).text == "A PF."
+
+
+def test_a_final_s_need_not_be_a_plural():
+    masking = Masking.of(Question("The null hypothesis?"), read_terms(["null hypothesis"]), 0)
+    assert masking.glossary(100) == {"NH": "null hypothesis"}
+
+
+async def test_listed_terms_that_mask_nothing_are_counted(tmp_path):
+    report = await run(mask, World(), tmp_path / "out", ["hash table (HT)", "page faults", "entropy"])
+    assert "masked nothing: 2, such as 'hash table (HT)'" in report.findings[0]

@@ -1,5 +1,6 @@
 """Each study finds the effect that was planted, and none where none was."""
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -7,6 +8,8 @@ from clarify_agents import CONTROLS, FixedAgent, load_agent
 from clarify_env.errors import AgentError, QuestionsError, StorageError, UnscorableQuestionError
 from clarify_env.questions import Question, load_questions
 from clarify_env.studies import ambiguity, conditioning, enrichment, mask, stages, trajectories
+from clarify_env.studies.comparison import Comparison
+from clarify_env.studies.measures import Measures
 from tests.studies.world import TERMS, Shape, World, questions, rows, run, unexplained
 
 PLACEBO = CONTROLS["placebo"], "placebo"
@@ -131,3 +134,25 @@ async def test_a_study_with_nothing_to_measure_says_why(tmp_path):
     with pytest.raises(AgentError, match="chooses an option"):
         await run(stages, world, tmp_path / "c", FixedAgent("The answer is B."), "cheat")
     assert not world.prompts
+
+
+def test_a_modest_loss_of_accuracy_is_found_and_false_ones_are_rare():
+    def claims(loss, rollouts, spread):
+        random, found = np.random.default_rng(0), []
+        for _ in range(100):
+            right = random.beta(spread, spread, 30)
+            shares = random.binomial(rollouts, [right, (right - loss).clip(0)]) / rollouts
+            measures = [[Measures({"accuracy": share}, {}) for share in side] for side in shares]
+            found.append(Comparison([], dict(enumerate(measures)), {}).change(1, "accuracy").side_of(0) != 0)
+        return np.mean(found)
+
+    assert claims(0.1, 16, 2) > 0.8
+    assert max(claims(0, 16, 2), claims(0, 16, 0.1), claims(0, 1, 2)) <= 0.08
+
+
+async def test_one_rollout_has_no_self_consistency(tmp_path):
+    asked = [Question(question.text) for question in questions(6)]
+    report = await run(ambiguity, World(), tmp_path / "out", TERMS, asked=asked, rollouts=1)
+    assert {row["self_consistency"] for row in rows(report, "levels").values()} == {None}
+    report.figures["ambiguity"](figure := Figure())
+    assert len(figure.axes) == 1
