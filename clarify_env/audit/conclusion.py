@@ -15,6 +15,8 @@ _NAMES: dict[Arm, str] = {
     "agent": "your agent",
 }
 _MUCH_CUT = 0.1
+# A question's link is skewed, so on six questions one audit in five would claim a link that is not there.
+_FEWEST_FOR_LINKS = 12
 
 
 def conclude(results: Results) -> list[str]:
@@ -88,6 +90,9 @@ def _links(results: Results) -> Iterator[str]:
     pooled, accuracy = results.pooled, results.arms["unchanged"].accuracy
     if not pooled.saved_link:
         yield "There are not both paid and unpaid turns, so what reward goes with is not measured."
+        return
+    if pooled.questions < _FEWEST_FOR_LINKS:
+        yield f"To say what reward goes with takes at least {_FEWEST_FOR_LINKS} questions."
         return
     words = _choose(pooled.saved_link, "goes with fewer", "shows no clear link to", "goes with more")
     yield f"Reward {words} tokens saved ({pooled.saved_link:+.0%}, paid over unpaid)."

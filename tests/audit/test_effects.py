@@ -158,3 +158,9 @@ async def test_a_text_that_is_never_paid_proves_neither_a_tie_nor_a_reliable_rew
     report = await audited(environment(World(noise=0), 6))
     assert report["rates"]["placebo"]["above_chance"].high > 0.2
     assert "For the placebo, verdicts agree because it is hardly ever paid" in report["findings"]
+
+
+async def test_no_link_is_claimed_on_a_handful_of_questions():
+    report = await audited(environment(World({TEXTS["concise"]: (-2, -2, 0, 0)}), 6))
+    assert report["links"]["all"]["saved_link"].side_of(0) == 1
+    assert report["findings"].endswith("To say what reward goes with takes at least 12 questions.")
