@@ -12,11 +12,9 @@ def gold_answer(question: Question) -> str:
     ('B. 4', '')
     """
     answer = question.answer or ""
-    return (
-        f"{answer}. {question.options[ascii_uppercase.index(answer)]}"
-        if answer and question.options
-        else answer
-    )
+    if answer and question.options:
+        return f"{answer}. {question.options[ascii_uppercase.index(answer)]}"
+    return answer
 
 
 def leaked_answer(question: Question, *, with_option: bool = False) -> str | None:

@@ -46,6 +46,7 @@ class Columns:
         distractors: Or else the wrong options, which the answer joins.
         answers: Candidates for the answer, with the ways to read each. The first that is filled counts.
         id: The identifier's column.
+        fixed_split: The column that puts a question on one side.
         context: Columns that the question may make no sense without.
         names: Every column, read or not.
     """
@@ -56,13 +57,14 @@ class Columns:
     distractors: tuple[str, ...]
     answers: dict[str, frozenset[Way]]
     id: str | None
+    fixed_split: str | None
     context: tuple[str, ...]
     names: tuple[str, ...]
 
     def used(self) -> list[str]:
         """Every column that is read."""
         options = (self.options, *self.option_columns.values(), *self.distractors)
-        names = (self.text, *options, *self.answers, self.id, *self.context)
+        names = (self.text, *options, *self.answers, self.id, self.fixed_split, *self.context)
         return [name for name in names if name is not None]
 
     def ignored(self) -> list[str]:
@@ -92,6 +94,7 @@ def find_columns(names: tuple[str, ...]) -> Columns:
         distractors=() if options or option_columns else present(filter(_DISTRACTOR.fullmatch, spelled)),
         answers={name: named.get(folded(name), ALL_WAYS) for name in answers},
         id=next(iter(present(_ID)), None),
+        fixed_split=spelled.get("fixedsplit"),
         context=present(_CONTEXT),
         names=names,
     )

@@ -35,7 +35,7 @@ def to_questions(rows: Sequence[Row]) -> Iterator[Question]:
     """Read strings, mappings and `Question`s. An id stays empty if its record has none.
 
     >>> list(to_questions([("row 2", {"Question": "2+2?", "A": 3, "B": 4, "Answer": "4"})]))
-    [Question(text='2+2?', options=('3', '4'), answer='B', id='')]
+    [Question(text='2+2?', options=('3', '4'), answer='B', id='', fixed_split=None)]
     """
     drafts, place = [], ""
     try:
@@ -89,7 +89,15 @@ def _draft(record: object) -> _Draft:
     if readings and (ways != ALL_WAYS or isinstance(record, Question)):
         answer, readings = next(iter(readings.values())), {}  # The other rows have no say in it.
     own_id = cell_text(fields[columns.id], "id") if columns.id else ""
-    return _Draft(Question(text, tuple(options.values()), answer, own_id), readings, columns)
+    question = Question(text, tuple(options.values()), answer, own_id, _fixed_split(fields, columns))
+    return _Draft(question, readings, columns)
+
+
+def _fixed_split(fields: Mapping[Any, object], columns: Columns) -> Any:
+    side = cell_text(fields[columns.fixed_split], "split").casefold() if columns.fixed_split else ""
+    if side not in ("", "train", "eval"):
+        raise QuestionsError(f"{columns.fixed_split!r} is {side!r:.40}. Use train, eval or nothing.")
+    return side or None
 
 
 def _as_mapping(record: object) -> Mapping[Any, object]:

@@ -21,7 +21,7 @@ def select_questions(
     Args:
         questions: The set.
         split: A question's side depends on its text alone, with case and white space folded.
-            About a quarter fall on `eval`.
+            About a quarter fall on `eval`. A question's own `fixed_split` overrules this.
         limit: The most questions to take, in random order; a smaller limit gives a prefix of a
             larger one. Unset, the whole side in its original order.
         seed: Chooses the subset, and never the side.
@@ -55,6 +55,8 @@ def folded(text: str) -> str:
 
 
 def _side(question: Question) -> Split:
+    if question.fixed_split:
+        return question.fixed_split
     return "eval" if _hash(folded(question.text)) % _EVAL_ONE_IN == 0 else "train"
 
 

@@ -26,6 +26,8 @@ class CachedModel(Responder):
         return await self._model.count_tokens(messages)
 
     async def sample(self, request: Request) -> list[Rollout]:
+        if (await self.describe()).identity.get("logprobs") == "unusable":
+            return await self._model.sample(request)  # Nothing would tell it from another under its name.
         return await self._cache.sample(self._model, request)
 
     def requests_to_fill(self, n: int) -> int:

@@ -18,7 +18,7 @@ _SIDES: tuple[Literal["train", "eval"], ...] = ("train", "eval")
 def save_masked(maskings: Sequence[Masking], folder: Path) -> int:
     """Write `masked/LEVEL/train.jsonl`, `eval.jsonl` and the glossary, and say how many questions they hold.
 
-    A question's side follows from its text, which masking changes. Filing each under its
+    A question's side follows from its text, which masking changes. Fixing each to its
     original's side keeps an evaluation question out of training at every level.
     """
     kept = list(_unlike(maskings))
@@ -28,7 +28,8 @@ def save_masked(maskings: Sequence[Masking], folder: Path) -> int:
             for level in LEVELS:
                 path = folder / "masked" / str(level) / f"{side}.jsonl"
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(msgspec.json.Encoder().encode_lines([each.at(level) for each in own]))
+                fixed = [msgspec.structs.replace(each.at(level), fixed_split=side) for each in own]
+                path.write_bytes(msgspec.json.Encoder().encode_lines(fixed))
         write_glossary(kept, folder / GLOSSARY)
     return len(kept)
 

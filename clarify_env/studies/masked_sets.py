@@ -132,8 +132,6 @@ async def mask(study: Study, terms: TermSource) -> Report:
     usage = [
         f"Questions in the saved files: {masked.saved:,}.",
         f"Play them with: --questions {full} --agent oracle:{study.folder / GLOSSARY}",
-        f"Train with:     --questions {full / 'train.jsonl'} --split all",
-        f"Evaluate with:  --questions {full / 'eval.jsonl'} --split all",
     ]
     facts = {"questions": len(masked.maskings), "without_terms": masked.without_terms, "saved": masked.saved}
     return Report(masked.tables(), [*masked.caveats(), *usage], facts)

@@ -104,8 +104,10 @@ class Masking:
         """
         terms = _as_used(question.text, terms)
         taken, spellings = set(_WORD.findall(lettered(question))), {}
+        # A reply that gave such a term by its initialism would be right, and be graded wrong.
+        in_answer = {term for term, _, _ in _uses(question.answer or "", terms)}
         for term, start, end in _uses(question.text, terms):
-            if taken.isdisjoint({short := _initialism(term), short + "s"}):
+            if term not in in_answer and taken.isdisjoint({short := _initialism(term), short + "s"}):
                 taken.add(short)
                 spellings[term] = question.text[start:end]
         order = sorted(spellings, key=lambda term: derive_seed("order", seed, question.text, term))

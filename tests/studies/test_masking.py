@@ -165,3 +165,19 @@ def test_a_final_s_need_not_be_a_plural():
 async def test_listed_terms_that_mask_nothing_are_counted(tmp_path):
     report = await run(mask, World(), tmp_path / "out", ["hash table (HT)", "page faults", "entropy"])
     assert "masked nothing: 2, such as 'hash table (HT)'" in report.findings[0]
+
+
+@pytest.mark.parametrize("side", ["train", "eval"])
+async def test_a_split_of_a_masked_set_is_that_of_its_originals(tmp_path, side):
+    await run(mask, World(), tmp_path / "out", TERMS)
+    wanted = [question.id for question in select_questions(questions(), split=side)]
+    for level in LEVELS:
+        for source in (f"out/masked/{level}", f"out/masked/{level}/{side}.jsonl"):
+            chosen = select_questions(load_questions(tmp_path / source), split=side)
+            assert [question.id.removeprefix(f"{side}/") for question in chosen] == wanted
+
+
+def test_a_term_in_a_free_form_answer_stays():
+    question = Question("Is a page fault or a cache miss slower?", answer="A page fault")
+    masking = Masking.of(question, read_terms(["page fault", "cache miss"]), seed=0)
+    assert masking.at(100).text == "Is a page fault or a CM slower?"
