@@ -142,11 +142,11 @@ async def test_a_smaller_limit_leaves_the_saved_files_as_they_were(tmp_path, lar
 
 async def test_questions_that_masking_makes_alike_are_saved_once(tmp_path):
     terms = ["page fault", "power factor"]
-    asked = [Question(f"What is a {term}?", answer=term) for term in terms]
+    asked = [Question(f"What is a {term}?", answer=str(place)) for place, term in enumerate(terms)]
     report = await run(mask, World(), tmp_path / "out", terms, asked=asked)
     [saved] = load_questions(tmp_path / "out/masked/100")
     clarifier = OneShot(load_agent(f"oracle:{tmp_path}/out/glossary.json"), "model")
-    assert (await clarifier(saved)).text == f"PF means {saved.answer}."
+    assert (await clarifier(saved)).text == f"PF means {terms[int(saved.answer)]}."
     assert "read like another question: 1." in report.findings[0]
 
 
