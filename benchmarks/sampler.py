@@ -17,13 +17,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from benchmarks.harness import QUESTIONS, Result
 from clarify_env import ClarifyEnv, Question, load_questions, select_questions
 from clarify_env.chat import user
+from clarify_env.responders.hf.linear import cpu_has_bfloat16
 from clarify_env.templates import Templates
 from tests.integration.servers import MODEL, vllm_server
 
-CLARIFICATION, MAX_TOKENS, DTYPE = "Every term has its usual meaning.", 192, "float32"
+CLARIFICATION, MAX_TOKENS = "Every term has its usual meaning.", 192
+DTYPE = "bfloat16" if cpu_has_bfloat16() else "float32"  # What `hf:` picks by default.
 VLLM_PYTHON, VLLM_LOG = Path(".venv-vllm/bin/python"), Path(".venv-vllm/benchmark.log")
 # The CPU build crashes when it splits the prompt of a seeded request across steps.
-VLLM_FLAGS = ("--max-num-seqs", "64", "--max-num-batched-tokens", "16384")
+VLLM_FLAGS = ("--max-num-seqs", "64", "--max-num-batched-tokens", "16384", "--dtype", DTYPE)
 
 Sampler = Callable[[Question], int]
 
@@ -82,7 +84,7 @@ def measure(questions: int = 2, seed: int = 7) -> list[Result]:
     mine = speeds.pop("ours")
     return [
         Result(
-            f"Embedded sampling against {name}, {torch.get_num_threads()} threads",
+            f"Embedded sampling against {name}, {DTYPE}, {torch.get_num_threads()} threads",
             f"{mine / theirs:.2f}x ({mine:.0f} against {theirs:.0f} tokens/s)",
             "3x" if name == "generate" else "2x",
         )

@@ -17,6 +17,8 @@ ATTENTION_NAME = "clarify_env"
 KeyValues = list[tuple[Tensor, Tensor]]
 
 _FIRST_CAPACITY = 128
+# The CPU kernel behind `scaled_dot_product_attention`, which also returns the log of the softmax's sum.
+_attend_with_mass = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default
 
 
 class Prefill:
@@ -78,12 +80,16 @@ class LayerCache:
         # A negative start is the part of a sliding window that still reaches into the prompt.
         prompt_keys, prompt_values = (part[:, start:] for part in self._shared) if start else self._shared
         _, heads, group, width = query.shape
-        query = query * (scale or width**-0.5)
-        on_prompt = torch.bmm(query.transpose(0, 1).reshape(heads, rows * group, width), prompt_keys.mT)
-        on_prompt = on_prompt.view(heads, rows, group, -1).transpose(0, 1)
-        weights = torch.cat((on_prompt, query @ keys.mT), dim=-1).softmax(-1)
-        from_prompt = torch.bmm(weights[..., :-end].transpose(0, 1).flatten(1, 2), prompt_values)
-        return (weights[..., -end:] @ values).add_(from_prompt.view(heads, rows, group, -1).transpose(0, 1))
+        stacked = query.transpose(0, 1).reshape(1, heads, rows * group, width)
+        on_prompt, prompt_mass = _attend_with_mass(
+            stacked, prompt_keys[None], prompt_values[None], scale=scale
+        )
+        on_own, own_mass = _attend_with_mass(query, keys, values, scale=scale)
+        # One softmax over both parts is their mean, weighted by each part's share of the mass.
+        share = (
+            (prompt_mass.reshape(heads, rows, group).transpose(0, 1) - own_mass).sigmoid_().to(query.dtype)
+        )
+        return torch.lerp(on_own, on_prompt.view(heads, rows, group, -1).transpose(0, 1), share[..., None])
 
     def _grown(self, store: Tensor) -> Tensor:
         rows, heads, _, width = store.shape
