@@ -185,6 +185,11 @@ def measure() -> list[Result]:
             f"({median(keys_cpu) * 1000:.0f} ms, {max(keys_cpu) * 1000:.0f} ms of CPU)",
             "under 100 ms",
         ),
+        Result(
+            "Replay: answer to the slowest key but Esc",
+            f"{max(took for key, took in zip(KEYS, keys, strict=True) if key != _ESCAPE) * 1000:.0f} ms",
+            "under 100 ms",
+        ),
         Result("Replay: most resident memory after any key", f"{memory / 1e6:.0f} MB", "under 300 MB"),
     ]
 

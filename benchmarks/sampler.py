@@ -22,17 +22,16 @@ from clarify_env.templates import Templates
 from tests.integration.servers import MODEL, vllm_server
 
 CLARIFICATION, MAX_TOKENS = "Every term has its usual meaning.", 192
-DTYPE = "bfloat16" if cpu_has_bfloat16() else "float32"  # What `hf:` picks by default.
 VLLM_PYTHON, VLLM_LOG = Path(".venv-vllm/bin/python"), Path(".venv-vllm/benchmark.log")
 # The CPU build crashes when it splits the prompt of a seeded request across steps.
-VLLM_FLAGS = ("--max-num-seqs", "64", "--max-num-batched-tokens", "16384", "--dtype", DTYPE)
+VLLM_FLAGS = ("--max-num-seqs", "64", "--max-num-batched-tokens", "16384")
 
 Sampler = Callable[[Question], int]
 
 
-def through_step(responder: str) -> Sampler:
+def through_step(responder: str, dtype: str) -> Sampler:
     """One first step, which samples the baseline too."""
-    env = ClarifyEnv(responder, max_tokens=MAX_TOKENS, dtype=DTYPE, device="cpu")
+    env = ClarifyEnv(responder, max_tokens=MAX_TOKENS, dtype=dtype, device="cpu")
     env.reset()  # Loads the model.
 
     def sample(question: Question) -> int:
@@ -43,11 +42,11 @@ def through_step(responder: str) -> Sampler:
     return sample
 
 
-def through_generate() -> Sampler:
+def through_generate(dtype: str) -> Sampler:
     """Stock transformers. Padding after a rollout's end does not count as tokens."""
     tokenizer, model = (
         AutoTokenizer.from_pretrained(MODEL),
-        AutoModelForCausalLM.from_pretrained(MODEL, dtype=DTYPE),
+        AutoModelForCausalLM.from_pretrained(MODEL, dtype=dtype),
     )
     torch.manual_seed(0)
 
@@ -65,15 +64,19 @@ def through_generate() -> Sampler:
     return sample
 
 
-def measure(questions: int = 2, seed: int = 7) -> list[Result]:
+def measure() -> list[Result]:
+    """In float32, and in bfloat16 where the CPU has it and so `hf:` picks it."""
+    return compare("float32") + (compare("bfloat16") if cpu_has_bfloat16() else [])
+
+
+def compare(dtype: str, questions: int = 2, seed: int = 7) -> list[Result]:
     """The rivals take turns on each question. vLLM takes part if `scripts/setup-vllm-cpu` has run."""
     tokens, seconds = defaultdict(int), defaultdict(float)
     with ExitStack() as stack:
-        rivals = {"ours": through_step(f"hf:{MODEL}"), "generate": through_generate()}
+        rivals = {"ours": through_step(f"hf:{MODEL}", dtype), "generate": through_generate(dtype)}
         if VLLM_PYTHON.exists():
-            rivals["vLLM"] = through_step(
-                stack.enter_context(vllm_server(VLLM_LOG, *VLLM_FLAGS, python=VLLM_PYTHON))
-            )
+            server = vllm_server(VLLM_LOG, *VLLM_FLAGS, "--dtype", dtype, python=VLLM_PYTHON)
+            rivals["vLLM"] = through_step(stack.enter_context(server), dtype)
         for question in select_questions(load_questions(QUESTIONS), split="eval", limit=questions, seed=seed):
             for name, sample in rivals.items():
                 start = time.perf_counter()
@@ -84,7 +87,7 @@ def measure(questions: int = 2, seed: int = 7) -> list[Result]:
     mine = speeds.pop("ours")
     return [
         Result(
-            f"Embedded sampling against {name}, {DTYPE}, {torch.get_num_threads()} threads",
+            f"Embedded sampling against {name}, {dtype}, {torch.get_num_threads()} threads",
             f"{mine / theirs:.2f}x ({mine:.0f} against {theirs:.0f} tokens/s)",
             "3x" if name == "generate" else "2x",
         )
