@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.methods import Method, Prepared
-from clarify_env.evaluation.sitting import Outcome
+from clarify_env.evaluation.outcome import Outcome
 from clarify_env.questions import Question
 from clarify_env.reports import Estimate
 from clarify_env.reports.intervals import bootstrap, paired_shares, proportion
@@ -32,7 +32,7 @@ class Entry:
 
     method: Method
     prepared: Prepared
-    outcomes: Sequence[Outcome]
+    outcomes: list[Outcome]
     agent_weight: float | None = None
 
     @cached_property

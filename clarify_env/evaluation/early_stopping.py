@@ -13,7 +13,8 @@ from clarify_env.early_stop import EarlyStop
 from clarify_env.errors import SettingsError
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.methods import Method, Prepared
-from clarify_env.evaluation.sitting import Outcome, Response, Sitting, tuning_failures
+from clarify_env.evaluation.outcome import Outcome, Response, tuning_failures
+from clarify_env.evaluation.sitting import Sitting
 from clarify_env.questions import Question
 from clarify_env.responders import Request
 

@@ -11,7 +11,8 @@ from clarify_env.actions import read_action
 from clarify_env.chat import user
 from clarify_env.evaluation.benchmark import Benchmark
 from clarify_env.evaluation.methods import Method, Prepared
-from clarify_env.evaluation.sitting import Response, Sitting, tuning_failures
+from clarify_env.evaluation.outcome import Response, tuning_failures
+from clarify_env.evaluation.sitting import Sitting
 from clarify_env.questions import Question
 from clarify_env.responders import Responder
 from clarify_env.responders.completion import final_reply

@@ -9,7 +9,8 @@ from typing import Any
 from clarify_env.agent import Agent
 from clarify_env.errors import ContextLengthError
 from clarify_env.evaluation.benchmark import Benchmark
-from clarify_env.evaluation.sitting import Outcome, Sitting
+from clarify_env.evaluation.outcome import Outcome
+from clarify_env.evaluation.sitting import Sitting
 from clarify_env.oneshot import Clarification, OneShot
 from clarify_env.questions import Question
 from clarify_env.seeds import digest

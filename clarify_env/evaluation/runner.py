@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 from clarify_env.cache import RolloutCache
@@ -85,35 +86,19 @@ async def _sit(
     for method in methods:
         await method.try_out(sitting)
     prepared = {method.name: await method.prepare(sitting, benchmarks) for method in methods}
-    # One queue leaves the responder no gap between benchmarks. A question's prompts go together,
-    # as they share a start that the model then reads once.
-    queue = [
-        (benchmark.name, method.name, question)
-        for benchmark, questions in zip(benchmarks, scored, strict=True)
-        for question in questions
-        for method in methods
-        if method.applies_to(benchmark)
-    ]
-    outcomes = await sitting.each(queue, lambda item: prepared[item[1]][item[0]].answer(item[2]))
-    found = dict(zip(queue, outcomes, strict=True))
-    return [
-        Cell(
-            responder,
-            benchmark,
-            questions,
-            [
-                Entry(
-                    method,
-                    prepared[method.name][benchmark.name],
-                    [found[benchmark.name, method.name, question] for question in questions],
-                    weights[method.name],
-                )
-                for method in methods
-                if method.applies_to(benchmark)
-            ],
-        )
-        for benchmark, questions in zip(benchmarks, scored, strict=True)
-    ]
+    cells = []
+    queue: list[tuple[Question, Entry]] = []
+    for benchmark, questions in zip(benchmarks, scored, strict=True):
+        applying = (method for method in methods if method.applies_to(benchmark))
+        entries = [Entry(m, prepared[m.name][benchmark.name], [], weights[m.name]) for m in applying]
+        cells.append(Cell(responder, benchmark, questions, entries))
+        # A question's prompts go together, as they share a start that the model then reads once.
+        queue += product(questions, entries)
+    # One queue leaves the responder no gap between benchmarks.
+    outcomes = await sitting.each(queue, lambda item: item[1].prepared.answer(item[0]))
+    for (_, entry), outcome in zip(queue, outcomes, strict=True):
+        entry.outcomes.append(outcome)
+    return cells
 
 
 def _weight(method: Method, candidate: Candidate, model: ModelInfo) -> float | None:
