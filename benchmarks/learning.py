@@ -1,4 +1,4 @@
-"""Whether the `local` recipe learns against a real responder, sized for little over an hour on one core.
+"""Whether the `local` recipe learns against a real responder, sized for under two hours on two cores.
 
 `python -m benchmarks.learning FOLDER` trains, plays four agents on held-out questions, prints the tables of
 `docs/training-results.md` and draws its figure. Repeating it resumes. It needs the `local` and `plots`
@@ -26,12 +26,11 @@ from clarify_env.templates import lettered
 from clarify_recipes.outcome import recorded_episodes
 from clarify_recipes.plan import Layout
 
-COUNTS: dict[Split, int] = {"train": 32, "eval": 120}
+COUNTS: dict[Split, int] = {"train": 96, "eval": 120}
 INSTRUCTION = "A student is asked:\n$question\n\nGive the student one short instruction."
 METHOD = ("--rollouts", 4, "--max-tokens", 96, "--max-turns", 1)
 AGENT_TOKENS = 20
-RATE = ("--set", "training.learning_rate=5e-4")  # High, as there are only 32 steps.
-STEPS_PER_POINT = 4
+STEPS_PER_POINT = 8
 
 
 def play(folder: Path) -> dict[str, list[EpisodeRecord]]:
@@ -45,7 +44,7 @@ def play(folder: Path) -> dict[str, list[EpisodeRecord]]:
     shared = (*METHOD, "--templates", folder / "templates.toml", "--cache-dir", folder / "cache")
 
     training = ("--questions", folder / "train.jsonl", "--set", f"training.turn_tokens={AGENT_TOKENS}")
-    run_module("clarify_env", "train", "local", "--out", folder / "training", *training, *RATE, *shared)
+    run_module("clarify_env", "train", "local", "--out", folder / "training", *training, *shared)
     trained = f"hf:{Layout(folder / 'training').model}"
     agents = {"trained": trained, "untrained": DEFAULT_MODEL, "placebo": "placebo", "concise": "concise"}
     held_out = ("--questions", folder / "eval.jsonl", "--agent-max-tokens", AGENT_TOKENS)
